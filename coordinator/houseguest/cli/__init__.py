@@ -1,0 +1,1 @@
+"""The `houseguest` command: one module for each command or group."""

@@ -1,0 +1,18 @@
+"""Arguments and options that several commands take."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+EditionFile = Annotated[Path, typer.Argument(metavar="FILE", help="The edition file.")]
+EditionName = Annotated[str, typer.Argument(metavar="NAME", help="The edition's name.")]
+StoreOption = Annotated[
+    str | None,
+    typer.Option(
+        "--store",
+        metavar="STORE",
+        help="A folder or s3://bucket/prefix. Default: HOUSEGUEST_STORE, else ./houseguest-store.",
+    ),
+]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]

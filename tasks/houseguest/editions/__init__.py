@@ -1,0 +1,1 @@
+"""What an operator asks for: the edition file, its sites, tasks and agents, and the plan."""

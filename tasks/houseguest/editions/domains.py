@@ -1,0 +1,88 @@
+"""Hosts, origins and sites, each in its one canonical spelling."""
+
+import ipaddress
+import re
+from functools import cache, lru_cache
+from typing import Annotated
+from urllib.parse import urlsplit, urlunsplit
+
+import idna
+from publicsuffixlist import PublicSuffixList
+from pydantic import AfterValidator
+
+DEFAULT_PORTS = {"http": 80, "https": 443}
+_HOST = re.compile(r"[a-z0-9_-]{1,63}(\.[a-z0-9_-]{1,63})*")
+
+
+@cache
+def _suffixes() -> PublicSuffixList:
+    return PublicSuffixList()
+
+
+def is_address(host: str) -> bool:
+    """Whether a canonical host is an IP address."""
+    return ":" in host or host.rpartition(".")[2].isdigit()
+
+
+def canonical_host(host: str) -> str:
+    """Lower case, punycode, without brackets or a trailing dot. Raises ValueError."""
+    name = host.strip().removeprefix("[").removesuffix("]").lower()
+    try:
+        if not name.isascii():
+            labels = idna.uts46_remap(name, std3_rules=False).split(".")
+            name = ".".join(
+                label if label.isascii() else idna.alabel(label).decode() for label in labels
+            )
+        name = name.removesuffix(".")
+        if is_address(name):
+            return str(ipaddress.ip_address(name))
+    except ValueError:
+        name = ""
+    if len(name) > 253 or not _HOST.fullmatch(name):
+        raise ValueError(f"{host!r} is not a domain name or an IP address")
+    return name
+
+
+def host_of(text: str) -> str:
+    """The canonical host of a URL, a `host:port` or a bare host. Raises ValueError."""
+    text = text.strip()
+    if "/" not in text and text.count(":") != 1 and "]:" not in text:
+        return canonical_host(text)
+    host = urlsplit(text if "://" in text else f"//{text}").hostname
+    if not host:
+        raise ValueError(f"{text!r} names no host")
+    return canonical_host(host)
+
+
+@lru_cache(maxsize=4096)
+def site_of(text: str) -> str:
+    """The site of a URL or host: its registrable domain, or its IP address."""
+    host = host_of(text)
+    if is_address(host):
+        return host
+    site: str | None = _suffixes().privatesuffix(host)
+    return site or host
+
+
+def origin_of(url: str) -> str:
+    """`scheme://host[:port]`, without a default port. Raises ValueError."""
+    parts = urlsplit(url.strip())
+    if parts.scheme not in DEFAULT_PORTS or not parts.hostname:
+        raise ValueError(f"{url!r} is not an http or https URL, such as https://shop.example")
+    host = canonical_host(parts.hostname)
+    port = "" if parts.port in (None, DEFAULT_PORTS[parts.scheme]) else f":{parts.port}"
+    return f"{parts.scheme}://{f'[{host}]' if ':' in host else host}{port}"
+
+
+def canonical_url(text: str) -> str:
+    """A URL with a canonical origin. A bare domain gets https. Raises ValueError."""
+    text = text.strip()
+    url = text if "://" in text else f"https://{text}"
+    parts = urlsplit(url)
+    if parts.username is not None:
+        raise ValueError("a URL may not hold a user name or password: visits are logged out")
+    return origin_of(url) + urlunsplit(("", "", parts.path, parts.query, parts.fragment))
+
+
+Url = Annotated[str, AfterValidator(canonical_url)]
+Origin = Annotated[str, AfterValidator(origin_of)]

@@ -1,0 +1,115 @@
+"""The frozen plan: what an edition will run. Episodes are expanded on demand."""
+
+import random
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import datetime
+from functools import cached_property
+from typing import Literal
+
+from houseguest.editions.agents import AgentSpec
+from houseguest.editions.edition import Edition
+from houseguest.editions.episodes import ROAM, EpisodeId
+from houseguest.editions.sites import Site
+from houseguest.editions.tasks import Task
+from houseguest.frozen import Frozen
+from houseguest.records.record import Record
+
+
+class Exclusion(Frozen):
+    site: str
+    reason: Literal["robots", "opt_out"]
+    detail: str = ""
+
+
+class Resample(Frozen):
+    seed: int
+    episodes: tuple[EpisodeId, ...]
+
+
+class Plan(Record):
+    edition: Edition
+    """Holds the admitted sites only."""
+    created_at: datetime
+    release: str
+    excluded: tuple[Exclusion, ...] = ()
+    crawl_delays: dict[str, float] = {}
+    """By site, where robots.txt gave one at planning."""
+    public_keys: tuple[dict[str, str], ...] = ()
+    """The JWK of every key that has signed for this edition."""
+    agent_files: dict[str, dict[str, str]] = {}
+    """By agent, then by relative path: the SHA-256 under which the store holds the file."""
+    resamples: tuple[Resample, ...] = ()
+    imported: bool = False
+    """Results came from outside: only the stored episodes exist, and nothing can be run."""
+
+    @property
+    def name(self) -> str:
+        return self.edition.settings.name
+
+    @cached_property
+    def sites(self) -> dict[str, Site]:
+        return {site.site: site for site in self.edition.sites}
+
+    @cached_property
+    def tasks(self) -> dict[str, Task]:
+        return {task.id: task for task in self.edition.tasks}
+
+    @cached_property
+    def agents(self) -> dict[str, AgentSpec]:
+        return {agent.id: agent for agent in self.edition.agents}
+
+    @cached_property
+    def _scopes(self) -> dict[tuple[str, str | None], list[Task]]:
+        scopes: dict[tuple[str, str | None], list[Task]] = defaultdict(list)
+        for task in self.edition.tasks:
+            if task.roam or task.site:
+                scopes["site", task.site or ROAM + task.id].append(task)
+            elif not task.verticals:
+                scopes["all", None].append(task)
+            for vertical in set(task.verticals):
+                scopes["vertical", vertical].append(task)
+        return dict(scopes)
+
+    def shards(self) -> list[str]:
+        """Every shard that has episodes."""
+        roaming = [ROAM + task.id for task in self.edition.tasks if task.roam]
+        return [shard for shard in (*self.sites, *roaming) if self.tasks_on(shard)]
+
+    def tasks_on(self, shard: str) -> list[Task]:
+        own = self._scopes.get(("site", shard), [])
+        if shard.startswith(ROAM):
+            return own
+        if shard not in self.sites:
+            return []
+        of_vertical = self._scopes.get(("vertical", self.sites[shard].vertical), [])
+        return [*own, *of_vertical, *self._scopes.get(("all", None), [])]
+
+    def agents_for(self, task: Task) -> list[str]:
+        """The `reference` agent takes only tasks that have a reference path."""
+        return [a.id for a in self.edition.agents if a.kind != "reference" or task.reference]
+
+    def size(self, shard: str) -> int:
+        pairs = sum(len(self.agents_for(task)) for task in self.tasks_on(shard))
+        return pairs * self.edition.settings.repeats
+
+    def episodes(self, shard: str) -> Iterator[EpisodeId]:
+        """A shard's episodes in running order.
+
+        Sites harden against a repeat visitor, so the agents take each task in a seeded
+        random order, and none is always last.
+        """
+        settings = self.edition.settings
+        order = random.Random(f"{settings.seed}/{shard}")
+        for repeat in range(1, settings.repeats + 1):
+            for task in self.tasks_on(shard):
+                agents = self.agents_for(task)
+                order.shuffle(agents)
+                yield from (EpisodeId(shard, task.id, agent, repeat) for agent in agents)
+
+    def task_of(self, episode: EpisodeId) -> Task:
+        """The episode's task, with the site's parameters filled in."""
+        return self.tasks[episode.task].on(self.sites.get(episode.site))
+
+    def pause(self, site: str) -> float:
+        return max(self.edition.settings.etiquette.pause, self.crawl_delays.get(site, 0))

@@ -1,0 +1,128 @@
+"""An edition read back: each episode with its attempts, verdicts, reviews and outcome."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+
+from houseguest.editions.domains import host_of
+from houseguest.editions.episodes import EpisodeId
+from houseguest.editions.plan import Exclusion, Plan
+from houseguest.records.archive import Archive
+from houseguest.records.attempt import Attempt
+from houseguest.records.index import read_records
+from houseguest.records.opt_outs import OptOuts
+from houseguest.records.outcome import IN_RATE, Outcome, derive_outcome
+from houseguest.records.review import Review
+from houseguest.records.verdict import Verdict
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    """An episode that has at least one attempt."""
+
+    attempt: Attempt
+    """The attempt that counts: the first with a result, else the latest."""
+    attempts: tuple[Attempt, ...]
+    verdicts: tuple[Verdict, ...]
+    reviews: tuple[Review, ...]
+    outcome: Outcome
+    reason: str
+
+    @property
+    def episode(self) -> EpisodeId:
+        return self.attempt.episode
+
+    @property
+    def verdict(self) -> Verdict | None:
+        return self.verdicts[-1] if self.verdicts else None
+
+    @property
+    def in_rate(self) -> bool:
+        return self.outcome in IN_RATE
+
+    @property
+    def spent_usd(self) -> float:
+        """All that is known to have been paid for this episode, retries and judging included."""
+        browsing = sum(attempt.cost_usd or 0 for attempt in self.attempts)
+        return browsing + sum(verdict.cost_usd or 0 for verdict in self.verdicts)
+
+
+@dataclass(frozen=True)
+class Results:
+    plan: Plan
+    opt_outs: OptOuts
+    stored: dict[EpisodeId, Result]
+    """Everything, resamples and withdrawn sites included. Publish from `headline`."""
+
+    @cached_property
+    def withdrawn(self) -> frozenset[str]:
+        """Admitted sites that have since opted out."""
+        if not self.opt_outs.since:
+            return frozenset()
+        sites = self.plan.sites.items()
+        return frozenset(name for name, site in sites if self.opt_outs.covers(host_of(site.url)))
+
+    @cached_property
+    def excluded(self) -> list[Exclusion]:
+        detail = "Opted out after planning; its results are withdrawn."
+        late = [Exclusion(site=site, reason="opt_out", detail=detail) for site in self.withdrawn]
+        return sorted([*self.plan.excluded, *late], key=lambda exclusion: exclusion.site)
+
+    @cached_property
+    def headline(self) -> list[Result]:
+        return [result for result in self._published if not result.episode.resample]
+
+    @cached_property
+    def resampled(self) -> list[Result]:
+        return [result for result in self._published if result.episode.resample]
+
+    @cached_property
+    def _published(self) -> list[Result]:
+        gone = {exclusion.site for exclusion in self.excluded}
+        return [self.stored[episode] for episode in sorted(self.stored) if episode.site not in gone]
+
+    @property
+    def spent_usd(self) -> float:
+        return sum(result.spent_usd for result in self.stored.values())
+
+
+def read_results(archive: Archive) -> Results:
+    plan = archive.plan()
+    attempts: dict[EpisodeId, list[Attempt]] = defaultdict(list)
+    verdicts: list[Verdict] = []
+    reviews: list[Review] = []
+    for key, data in read_records(archive).items():
+        if key.endswith(".attempt.json"):
+            attempt = Attempt.from_bytes(data, key)
+            attempts[attempt.episode].append(attempt)
+        elif key.endswith(".verdict.json"):
+            verdicts.append(Verdict.from_bytes(data, key))
+        elif key.endswith(".review.json"):
+            reviews.append(Review.from_bytes(data, key))
+    return Results(plan, archive.opt_outs(), _join(attempts, verdicts, reviews))
+
+
+def _join(
+    attempts: dict[EpisodeId, list[Attempt]], verdicts: list[Verdict], reviews: list[Review]
+) -> dict[EpisodeId, Result]:
+    verdicts_of: dict[tuple[EpisodeId, int], list[Verdict]] = defaultdict(list)
+    for verdict in sorted(verdicts, key=lambda verdict: verdict.at):
+        verdicts_of[verdict.episode, verdict.attempt].append(verdict)
+    reviews_of: dict[EpisodeId, list[Review]] = defaultdict(list)
+    impossible: dict[tuple[str, str], Review | None] = {}
+    for review in sorted(reviews, key=lambda review: review.at):
+        reviews_of[review.episode].append(review)
+        if review.kind in ("not_applicable", "applicable"):
+            mark = review if review.kind == "not_applicable" else None
+            impossible[review.episode.site, review.episode.task] = mark
+
+    results = {}
+    for episode, tries in attempts.items():
+        tries.sort(key=lambda attempt: attempt.number)
+        counted = next((attempt for attempt in tries if attempt.is_result), tries[-1])
+        judged = tuple(verdicts_of.get((episode, counted.number), ()))
+        reviewed = tuple(reviews_of.get(episode, ()))
+        mark = impossible.get((episode.site, episode.task))
+        outcome, reason = derive_outcome(counted, judged, reviewed, mark)
+        results[episode] = Result(counted, tuple(tries), judged, reviewed, outcome, reason)
+    return results

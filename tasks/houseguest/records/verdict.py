@@ -1,0 +1,32 @@
+"""A verdict: one appended judgement of an attempt, made from stored evidence."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import JsonValue
+
+from houseguest.editions.checks import Check
+from houseguest.editions.episodes import EpisodeId
+from houseguest.records.attempt import Usage
+from houseguest.records.record import Record
+
+Finding = Literal["pass", "fail", "cannot_tell", "graded"]
+
+
+class Verdict(Record):
+    episode: EpisodeId
+    attempt: int
+    at: datetime
+    finding: Finding
+    reason: str
+    by: Literal["program", "model", "import"]
+    checks: tuple[Check, ...] = ()
+    """The checks as they stood when this verdict was made."""
+    shape_only: bool = False
+    """The pass rests on `price` or `text` checks alone."""
+    score: float | None = None
+    grade: dict[str, JsonValue] | None = None
+    """For `graded`: the suite's points or labels."""
+    model: str | None = None
+    usage: Usage = Usage()
+    cost_usd: float | None = None

@@ -1,0 +1,89 @@
+"""What an agent is given, and what it gives back."""
+
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal, Protocol, runtime_checkable
+
+from houseguest.agents.meter import Meter
+from houseguest.editions.agents import AgentSpec
+from houseguest.editions.settings import Limits, Settings
+from houseguest.editions.sites import Site
+from houseguest.editions.tasks import ReferenceStep
+from houseguest.gate.contract import Gate
+
+if TYPE_CHECKING:
+    from houseguest.browser.contract import Door, Witness
+    from houseguest.browser.session import Session
+
+
+@dataclass(frozen=True)
+class Answer:
+    text: str | None
+    quote: str | None = None
+    blocked: bool = False
+    """The agent says that a wall stopped it."""
+
+
+class AgentFailed(Exception):
+    """The agent's own failure, which counts against it: a refusal, a full context, garbage."""
+
+
+class HarnessFault(Exception):
+    """Our fault or the model service's. It never counts against the agent."""
+
+    def __init__(self, fault: Literal["model", "browser", "worker"], reason: str) -> None:
+        super().__init__(reason)
+        self.fault = fault
+
+
+@dataclass(frozen=True)
+class Brief:
+    """One episode, as far as an agent may know it. The checks are not here."""
+
+    ask: str
+    start_url: str | None
+    site: Site | None
+    browse: bool
+    limits: Limits
+    settings: Settings
+    meter: Meter
+    gate: Gate
+    reference: tuple[ReferenceStep, ...] = ()
+    """Given to the `reference` agent alone."""
+    files: dict[str, bytes] = field(default_factory=dict)
+
+
+class Agent(Protocol):
+    """Made anew for each episode, from its AgentSpec."""
+
+    async def run(self, brief: Brief, session: "Session") -> Answer:
+        """Do the task, from the start page that is already open.
+
+        Cancelled when a limit is reached or the gate shuts. HarnessFault makes an `error`;
+        any other exception is the agent's own crash, unless the browser has died.
+        """
+
+
+@runtime_checkable
+class Checked(Protocol):
+    """An agent that can tell, before any site is visited, that it could not work."""
+
+    async def check(self, settings: Settings) -> None:
+        """Raise UserError for a missing key, program or model."""
+
+
+@runtime_checkable
+class Apart(Protocol):
+    """An agent that runs as a process of its own, against a fresh browser that it starts."""
+
+    def open(self, brief: Brief, door: "Door") -> AbstractAsyncContextManager["Witness"]:
+        """Start the browser and the agent. Leaving ends both, with their whole process trees."""
+
+    async def drive(self, brief: Brief) -> Answer:
+        """As `Agent.run`, inside `open`, once the start page is ready."""
+
+
+class AgentFactory(Protocol):
+    """What an entry point in the group `houseguest.agents` names."""
+
+    def __call__(self, spec: AgentSpec, /) -> Agent | Apart: ...

@@ -1,0 +1,57 @@
+"""Finds the code for an agent's kind: ours, or a plug-in's entry point."""
+
+import asyncio
+from functools import cache
+from importlib.metadata import EntryPoint, entry_points
+
+from houseguest.agents.contract import Agent, AgentFactory, Apart, Checked
+from houseguest.editions.agents import AgentSpec
+from houseguest.editions.settings import Settings
+from houseguest.errors import UserError
+
+GROUP = "houseguest.agents"
+_BUILT_IN = {
+    "reference": "houseguest.agents.reference:ReferenceAgent",
+    "baseline": "houseguest.agents.baseline:BaselineAgent",
+    "claude": "houseguest.agents.claude.agent:ClaudeAgent",
+    "gemini": "houseguest.agents.gemini.agent:GeminiAgent",
+    "mcp": "houseguest.agents.apart.mcp:McpAgent",
+    "command": "houseguest.agents.apart.command:CommandAgent",
+    "browser_use": "houseguest.agents.apart.vendors:VendorAgent",
+    "stagehand": "houseguest.agents.apart.vendors:VendorAgent",
+    "skyvern": "houseguest.agents.apart.vendors:VendorAgent",
+}
+
+
+@cache
+def _entry_points() -> dict[str, EntryPoint]:
+    ours = {kind: EntryPoint(kind, value, GROUP) for kind, value in _BUILT_IN.items()}
+    return {entry.name: entry for entry in entry_points(group=GROUP)} | ours
+
+
+def known_kinds() -> list[str]:
+    return list(_entry_points())
+
+
+def create_agent(spec: AgentSpec) -> Agent | Apart:
+    if spec.kind not in _entry_points():
+        raise UserError(
+            f"Agent {spec.id}: `kind` is {spec.kind!r}, and no such agent is installed.",
+            f"Use one of {', '.join(known_kinds())}, or install the plug-in that provides it.",
+        )
+    try:
+        factory: AgentFactory = _entry_points()[spec.kind].load()
+    except ImportError as error:
+        extra = "the extra: pip install '.[gemini]'" if spec.kind == "gemini" else "that package"
+        raise UserError(
+            f"Agent {spec.id}: the kind {spec.kind} cannot be loaded ({error}).",
+            f"Install {extra}.",
+        ) from None
+    return factory(spec)
+
+
+async def check_agent(spec: AgentSpec, settings: Settings) -> None:
+    """Raise UserError if the agent could not work on this machine. Visits no site."""
+    agent = await asyncio.to_thread(create_agent, spec)
+    if isinstance(agent, Checked):
+        await agent.check(settings)

@@ -1,0 +1,158 @@
+"""Counts an agent's steps, time and money against its limits, and keeps its side of the trace."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager, nullcontext
+from dataclasses import dataclass
+
+from pydantic import JsonValue
+
+from houseguest.agents.clock import Clock
+from houseguest.editions.prices import cost_of
+from houseguest.editions.settings import Limits, Price, Service
+from houseguest.records.attempt import Usage
+from houseguest.records.record import now
+from houseguest.records.trace import Step, Turn
+
+ModelSlots = Callable[[Service], AbstractAsyncContextManager[object]]
+"""Waits for one of the fleet's places for a call to a model service, and holds it."""
+
+
+def no_cap(service: Service) -> AbstractAsyncContextManager[object]:
+    return nullcontext()
+
+
+class LimitReached(Exception):
+    """The agent has used up its steps, seconds or money."""
+
+
+@dataclass
+class OpenStep:
+    """A tool call in progress. The agent fills in what came of it."""
+
+    observation: str = ""
+    failed: bool = False
+    url: str | None = None
+    screenshot: bytes | None = None
+
+
+class Meter:
+    def __init__(
+        self, limits: Limits, prices: Mapping[str, Price], slots: ModelSlots = no_cap
+    ) -> None:
+        self.clock = Clock()
+        self.prompt: str | None = None
+        self.version: str | None = None
+        """The agent's own version, where it is not this release's."""
+        self.reported_steps: int | None = None
+        """For an agent whose tool calls the harness cannot see."""
+        self.transcript: list[JsonValue] = []
+        self.notes: list[str] = []
+        self.steps: list[Step] = []
+        self.turns: list[Turn] = []
+        self.images: dict[str, bytes] = {}
+        self.model_errors = 0
+        """Failed calls to a model, retried or not."""
+        self._limits = limits
+        self._prices = prices
+        self._slots = slots
+        self._begun = 0
+        self._exhausted: str | None = None
+        self._ran_out = asyncio.Event()
+
+    @contextmanager
+    def step(self, tool: str, tool_input: JsonValue = None) -> Iterator[OpenStep]:
+        """Count and record one tool call. Raises LimitReached in place of one too many."""
+        if self._begun >= self._limits.steps:
+            raise self._exhaust(f"The agent used up its {self._limits.steps} steps.")
+        self._begun += 1
+        number, step, at, began = self._begun, OpenStep(), now(), time.monotonic()
+        try:
+            yield step
+        except BaseException as error:
+            step.failed = True
+            step.observation = step.observation or str(error) or "Cut short."
+            raise
+        finally:
+            self.steps.append(
+                Step(
+                    at=at,
+                    seconds=time.monotonic() - began,
+                    tool=tool,
+                    input=tool_input,
+                    observation=step.observation,
+                    failed=step.failed,
+                    url=step.url,
+                    screenshot=self._keep(number, step.screenshot),
+                )
+            )
+
+    @asynccontextmanager
+    async def calling(self, service: Service) -> AsyncIterator[None]:
+        """Wraps a model call and its retries: off the agent's clock, within the fleet's cap.
+
+        Raises LimitReached when the money is already spent.
+        """
+        if self._limits.usd is not None and (self.cost_usd or 0) >= self._limits.usd:
+            raise self._exhaust(f"The agent used up its ${self._limits.usd:g}.")
+        with self.clock.stopped():
+            async with self._slots(service):
+                yield
+
+    def turn(
+        self,
+        *,
+        asked_model: str,
+        model: str,
+        usage: Usage,
+        latency: float,
+        stop_reason: str | None = None,
+        tools: Sequence[str] = (),
+        payload_bytes: int = 0,
+    ) -> None:
+        """Record one reply. `model` is as the service named it, `asked_model` as we did."""
+        priced_as = asked_model if asked_model in self._prices else model
+        self.turns.append(
+            Turn(
+                at=now(),
+                latency=latency,
+                model=model,
+                usage=usage,
+                cost_usd=cost_of(priced_as, usage, self._prices),
+                stop_reason=stop_reason,
+                tools=tuple(tools),
+                payload_bytes=payload_bytes,
+            )
+        )
+
+    @property
+    def usage(self) -> Usage:
+        return sum((turn.usage for turn in self.turns), Usage())
+
+    @property
+    def cost_usd(self) -> float | None:
+        """None when any turn's price is unknown."""
+        costs = [turn.cost_usd for turn in self.turns]
+        return None if None in costs else sum(cost or 0 for cost in costs)
+
+    async def out_of_time(self) -> str:
+        await self.clock.reaches(self._limits.seconds)
+        return f"The agent used up its {self._limits.seconds:g} seconds."
+
+    async def out_of_steps_or_money(self) -> str:
+        """Returns even if the agent swallows LimitReached."""
+        await self._ran_out.wait()
+        return self._exhausted or ""
+
+    def _exhaust(self, reason: str) -> LimitReached:
+        self._exhausted = self._exhausted or reason
+        self._ran_out.set()
+        return LimitReached(reason)
+
+    def _keep(self, number: int, image: bytes | None) -> str | None:
+        if image is None:
+            return None
+        name = f"step-{number}.{'png' if image.startswith(b'%cPNG' % 0x89) else 'jpg'}"
+        self.images[name] = image
+        return name

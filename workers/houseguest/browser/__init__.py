@@ -1,0 +1,1 @@
+"""Browsers whose only way out is a gate, and the evidence that the harness takes from them."""

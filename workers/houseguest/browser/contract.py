@@ -1,0 +1,41 @@
+"""What the harness needs of any browser, whoever drives it."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from houseguest.records.trace import PageText
+
+
+@dataclass(frozen=True)
+class Door:
+    """What a browser must be told to go through this worker's gates."""
+
+    user_agent: str
+    spki: str
+    """The base64 SHA-256 of the public key of the gate's throwaway certificates."""
+    ca_pem: str
+    """The throwaway authority, for a client that takes no SPKI list."""
+    marker_secret: str
+
+
+@dataclass(frozen=True)
+class Evidence:
+    pages: tuple[PageText, ...] = ()
+    final: PageText | None = None
+    screenshot: bytes | None = None
+    notes: tuple[str, ...] = ()
+
+
+class Witness(Protocol):
+    @property
+    def engine_version(self) -> str: ...
+
+    @property
+    def alive(self) -> bool:
+        """False once the browser has died, which is never the agent's fault."""
+
+    async def start(self, url: str) -> str | None:
+        """Open the start page and wait until it is ready. Returns why it never was, or None."""
+
+    async def evidence(self) -> Evidence:
+        """What was shown, and the final state. Never raises, and ends within a deadline."""

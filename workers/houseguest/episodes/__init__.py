@@ -1,0 +1,1 @@
+"""One episode from start to stored attempt, on one node."""

@@ -1,0 +1,45 @@
+"""What the coordinator sends a worker, and what comes back."""
+
+from houseguest.editions.agents import AgentSpec
+from houseguest.editions.episodes import EpisodeId
+from houseguest.editions.plan import Plan
+from houseguest.editions.sites import Site
+from houseguest.editions.tasks import Task
+from houseguest.frozen import Frozen
+from houseguest.records.attempt import Attempt
+from houseguest.records.verdict import Verdict
+
+
+class Order(Frozen):
+    """One attempt to make."""
+
+    episode: EpisodeId
+    number: int
+    site: Site | None
+    task: Task
+    agent: AgentSpec
+    files: dict[str, str] = {}
+
+    @classmethod
+    def of(cls, plan: Plan, episode: EpisodeId, number: int) -> "Order":
+        return cls(
+            episode=episode,
+            number=number,
+            site=plan.sites.get(episode.site),
+            task=plan.task_of(episode),
+            agent=plan.agents[episode.agent],
+            files=plan.agent_files.get(episode.agent, {}),
+        )
+
+
+class Receipt(Frozen):
+    """An attempt that is in the store."""
+
+    attempt: Attempt
+    """The one that stands, which is the coordinator's `error` if this worker came too late."""
+    verdict: Verdict | None = None
+    """Set when a program could judge it. Otherwise the model judge is still to come."""
+    verdict_key: str | None = None
+    model_latencies: tuple[float, ...] = ()
+    model_errors: int = 0
+    store_seconds: float = 0

@@ -1,0 +1,103 @@
+"""What an episode gives its gate, and what the gate gives back."""
+
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Protocol
+
+from houseguest.editions.sites import Site
+from houseguest.records.attempt import Ending, Fault, Wall
+from houseguest.records.opt_outs import OptOuts
+from houseguest.records.requests import Request, RequestLog
+
+FRAME_MARKER = "x-houseguest-frame"
+"""The header with which our browser labels a document request: `SECRET top` or `SECRET child`."""
+
+
+class Leases(Protocol):
+    """One episode's leases. It starts with its shard's, or with none if it roams."""
+
+    def valid(self) -> bool:
+        """Whether all that it holds is valid on this worker's monotonic clock. Lapses for good."""
+
+    def held(self) -> frozenset[str]: ...
+
+    async def try_acquire(self, site: str) -> bool:
+        """Take one more site if it is free now. The episode's own pause never stands in its way."""
+
+    async def acquire(self, sites: frozenset[str]) -> None:
+        """Wait, holding nothing and ahead of new episodes, for all these sites. Cancellable."""
+
+    async def release(self, sites: frozenset[str], pauses: Mapping[str, float]) -> None:
+        """Give sites up once nothing is in flight to them.
+
+        `pauses` holds, by site, the seconds that `Crawl-delay` or `Retry-After` asked for. The
+        longer of that and the edition's pause applies.
+        """
+
+
+@dataclass(frozen=True)
+class Terms:
+    """The terms of one episode's visit."""
+
+    site: Site | None
+    """None when the task roams."""
+    start_url: str | None
+    private_origins: frozenset[str]
+    opt_outs: Callable[[], OptOuts]
+    """The list as it stands now."""
+    leases: Leases
+    off_the_clock: Callable[[], AbstractContextManager[None]]
+    """Stops the agent's clock while the gate waits for a lease."""
+
+
+@dataclass(frozen=True)
+class Stop:
+    """A reason to end the episode now."""
+
+    ending: Ending
+    reason: str
+    fault: Fault | None = None
+    wall: Wall | None = None
+
+
+@dataclass(frozen=True)
+class GateRecord:
+    log: RequestLog
+    warc: bytes | None
+    hindered: bool
+    refusals: dict[str, int]
+    """By rule, without the browser's own background calls."""
+    pauses: dict[str, float]
+    """By site: the pause that its `Crawl-delay` or `Retry-After` asked for."""
+    stop: Stop | None
+
+
+class Gate(Protocol):
+    """One episode's only way out. It is open inside `async with gatehouse.open(terms)`."""
+
+    @property
+    def port(self) -> int:
+        """The proxy's port on 127.0.0.1."""
+
+    async def stopped(self) -> Stop:
+        """Returns when the gate has shut itself: a wall, a lapsed lease, a long wait, a crash."""
+
+    def started(self) -> Stop | None:
+        """Called once, when the start page has loaded or failed to.
+
+        Says whether it was `disallowed` or `unreachable`, redirects followed. From then on, a
+        page that fails or is refused is for the agent to deal with.
+        """
+
+    def last_document(self) -> Request | None:
+        """The latest request for a top-level page."""
+
+    def take_notices(self) -> list[str]:
+        """What was refused or cut off since the last call, in a few plain lines for the agent."""
+
+    def tabs_show(self, sites: frozenset[str]) -> None:
+        """The sites that open tabs show now. The gate gives up other sites' leases."""
+
+    def record(self) -> GateRecord:
+        """Complete once the gate has closed."""
