@@ -1,5 +1,6 @@
 """An agent as an edition names it. `houseguest.agents` runs these."""
 
+import re
 from typing import Literal, Self
 
 from pydantic import Field, JsonValue, model_validator
@@ -34,6 +35,14 @@ _SERVICES: dict[str, Service] = {
     "stagehand": "anthropic",
     "skyvern": "anthropic",
 }
+_ANY_ENGINE: tuple[Engine, ...] = ("chromium", "headless-shell", "lightpanda")
+_PRESET_ENGINES: dict[str, tuple[Engine, ...]] = {
+    "playwright": _ANY_ENGINE,
+    "agent-browser": _ANY_ENGINE,
+    "lightpanda": ("lightpanda",),
+}
+PRESETS = tuple(_PRESET_ENGINES)
+_NEVER_PASSED = ("HOUSEGUEST_SIGNING_KEY", "AWS_", "RAY_AUTH_TOKEN")
 
 
 class SearchService(Frozen):
@@ -59,6 +68,14 @@ class AgentSpec(Frozen):
     options: dict[str, JsonValue] = {}
     """A plug-in agent's own settings."""
 
+    @model_validator(mode="before")
+    @classmethod
+    def _engine_of_its_preset(cls, given: object) -> object:
+        """Lightpanda's MCP server is its own browser."""
+        if isinstance(given, dict) and given.get("preset") == "lightpanda":
+            return {"engine": "lightpanda"} | given
+        return given
+
     @model_validator(mode="after")
     def _fits_its_kind(self) -> Self:
         allowed = _KEYS.get(self.kind, _PLUG_IN)
@@ -73,7 +90,40 @@ class AgentSpec(Frozen):
             raise ValueError("an agent of kind mcp needs either a `preset` or a `command`")
         if self.search and self.surface != "compact":
             raise ValueError("`search` needs `surface: compact`")
+        if self.preset and self.preset not in PRESETS:
+            raise ValueError(f"there is no preset {self.preset!r}: use {', '.join(PRESETS)}")
         return self
+
+    @model_validator(mode="after")
+    def _fits_its_engine(self) -> Self:
+        engines, why = self._engines()
+        if self.engine not in engines and self.kind != "imported":
+            raise ValueError(
+                f"{why}, so it cannot run on `engine: {self.engine}`: use {' or '.join(engines)}"
+            )
+        return self
+
+    @model_validator(mode="after")
+    def _keeps_our_secrets(self) -> Self:
+        for name in self.env:
+            if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
+                raise ValueError("`env` lists the names of variables, without their values")
+            if name.startswith(_NEVER_PASSED):
+                raise ValueError(f"{name} is never passed to an agent: take it out of `env`")
+        return self
+
+    def _engines(self) -> tuple[tuple[Engine, ...], str]:
+        """The engines that it can run on, and why not on others."""
+        if self.preset:
+            return _PRESET_ENGINES[self.preset], f"the {self.preset} preset is a browser itself"
+        if self.kind == "stagehand":
+            return ("chromium",), "stagehand runs as a browser extension"
+        if self.kind in ("browser_use", "skyvern", "gemini"):
+            return ("chromium", "headless-shell"), f"{self.kind} works from screenshots"
+        if self.kind == "claude" and self.surface != "compact":
+            why = f"the {self.tool_surface} surface takes screenshots (`compact` does not)"
+            return ("chromium", "headless-shell"), why
+        return _ANY_ENGINE, ""
 
     @property
     def service(self) -> Service | None:
