@@ -1,0 +1,44 @@
+"""A success rate, never without its interval or the counts that it leaves out."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import TypeVar
+
+from houseguest.records.outcome import IN_RATE, OUTCOMES, Outcome
+from houseguest.records.results import Result
+from houseguest.reports.statistics.estimates import Observation, Share, estimate_share
+
+K = TypeVar("K", bound=Hashable)
+
+
+class Rate(Share):
+    passed: int = 0
+    left_out: dict[Outcome, int] = {}
+    """Finished episodes whose outcome enters no rate."""
+
+
+def rate_of(results: Sequence[Result]) -> Rate:
+    counts = outcome_counts(results)
+    share = estimate_share(observed(r, r.outcome == "passed") for r in results if r.in_rate)
+    left_out = {name: count for name, count in counts.items() if count and name not in IN_RATE}
+    return Rate(**vars(share), passed=counts["passed"], left_out=left_out)
+
+
+def outcome_counts(results: Iterable[Result]) -> dict[Outcome, int]:
+    counts = Counter(result.outcome for result in results)
+    return {outcome: counts[outcome] for outcome in OUTCOMES}
+
+
+def observed(result: Result, value: float) -> Observation:
+    return Observation(result.episode.site, result.episode.task, value)
+
+
+def grouped(results: Iterable[Result], key: Callable[[Result], K]) -> dict[K, list[Result]]:
+    groups: dict[K, list[Result]] = defaultdict(list)
+    for result in results:
+        groups[key(result)].append(result)
+    return dict(groups)
+
+
+def by_agent(results: Iterable[Result]) -> dict[str, list[Result]]:
+    return grouped(results, lambda result: result.episode.agent)

@@ -1,0 +1,85 @@
+"""All of an edition's figures: summary.json. Nothing in it scores or ranks a site."""
+
+from datetime import datetime
+
+from pydantic import JsonValue
+
+from houseguest.editions.plan import Exclusion
+from houseguest.frozen import Frozen
+from houseguest.records.record import Record
+from houseguest.records.results import Results
+from houseguest.reports.figures.agents import AgentFigures, agent_figures
+from houseguest.reports.figures.breakdowns import Slice, breakdowns
+from houseguest.reports.figures.comparisons import Comparison, comparisons
+from houseguest.reports.figures.rates import by_agent
+from houseguest.reports.figures.reliability import Reliability, reliability
+from houseguest.reports.figures.reviews import ReviewFigures, review_figures
+
+
+class Extent(Frozen):
+    """How much of the edition there is."""
+
+    sites: int
+    tasks: int
+    planned: int
+    finished: int
+    to_rerun: int
+    unjudged: int
+    complete: bool
+    started_at: datetime | None
+    ended_at: datetime | None
+
+
+class Summary(Record):
+    edition: str
+    imported: bool
+    extent: Extent
+    agents: list[AgentFigures]
+    comparisons: list[Comparison]
+    excluded: list[Exclusion]
+    breakdowns: dict[str, list[Slice]]
+    reliability: list[Reliability]
+    review: ReviewFigures
+    suites: dict[str, JsonValue] = {}
+
+
+def summarise(results: Results) -> Summary:
+    plan, episodes = results.plan, by_agent(results.headline)
+    return Summary(
+        edition=plan.name,
+        imported=plan.imported,
+        extent=extent_of(results),
+        agents=[
+            agent_figures(agent, episodes.get(agent.id, []), plan.imported)
+            for agent in plan.edition.agents
+        ],
+        comparisons=comparisons(results),
+        excluded=results.excluded,
+        breakdowns=breakdowns(results),
+        reliability=reliability(results),
+        review=review_figures(results),
+    )
+
+
+def extent_of(results: Results) -> Extent:
+    plan, finished = results.plan, results.headline
+    planned = len(finished)
+    if not plan.imported:
+        planned = sum(plan.size(shard) for shard in plan.shards() if shard not in results.withdrawn)
+    to_rerun = 0 if plan.imported else sum(not result.attempt.is_result for result in finished)
+    unjudged = sum(result.outcome == "unjudged" for result in finished)
+    # An import that gave no dates carries the time of the import in their place.
+    dated = [
+        r.attempt for r in finished if not plan.imported or r.attempt.started_at != plan.created_at
+    ]
+    return Extent(
+        sites=len(plan.sites.keys() - results.withdrawn),
+        tasks=len(plan.tasks),
+        planned=planned,
+        finished=len(finished),
+        to_rerun=to_rerun,
+        unjudged=unjudged,
+        complete=0 < planned <= len(finished) and not to_rerun and not unjudged,
+        started_at=min((attempt.started_at for attempt in dated), default=None),
+        ended_at=max((attempt.ended_at for attempt in dated), default=None),
+    )

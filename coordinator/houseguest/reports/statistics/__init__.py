@@ -1,0 +1,1 @@
+"""The arithmetic behind every figure, on plain numbers. docs/statistics.md gives the formulas."""
