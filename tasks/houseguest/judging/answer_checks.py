@@ -1,0 +1,129 @@
+"""The checks that read the answer alone."""
+
+import regex
+
+from houseguest.editions.checks import (
+    AssistantBenchCheck,
+    ExactCheck,
+    GaiaCheck,
+    NumberCheck,
+    OneOfCheck,
+    PriceCheck,
+    RegexCheck,
+    TextCheck,
+)
+from houseguest.judging import assistantbench, gaia
+from houseguest.judging.numbers import first_number, has_price, written
+from houseguest.judging.ruling import Ruling, ruled
+from houseguest.judging.wording import final_answer, fold, gives_up, plain, quoted, tidy
+
+WordingCheck = ExactCheck | OneOfCheck | RegexCheck | NumberCheck | PriceCheck | TextCheck
+AnswerCheck = WordingCheck | AssistantBenchCheck | GaiaCheck
+
+NO_ANSWER = Ruling("fail", "The agent gave no answer.")
+PATTERN_SECONDS = 1.0
+
+
+def check_answer(check: AnswerCheck, answer: str) -> Ruling:
+    """The two benchmarks' scorers see the answer as given, so that scores match their own."""
+    if isinstance(check, AssistantBenchCheck):
+        score = assistantbench.score(answer, check.value)
+        scored = f"The answer {quoted(answer)} scores {score:.2f} against {quoted(check.value)}"
+        reason = f"{scored}; a pass is {assistantbench.PASS} or more."
+        return ruled(score >= assistantbench.PASS, reason, reason, score)
+    if isinstance(check, GaiaCheck):
+        matches = gaia.matches(answer, check.value)
+        return _compared(matches, answer, quoted(check.value))._replace(score=float(matches))
+    return _check_wording(check, plain(final_answer(answer)))
+
+
+def _check_wording(check: WordingCheck, given: str) -> Ruling:
+    answer = tidy(given)
+    if not answer:
+        return NO_ANSWER
+    if (opening := gives_up(answer)) and not _expects(check, opening):
+        return Ruling("fail", f"The agent found no answer: it said {quoted(answer)}.")
+    match check:
+        case ExactCheck():
+            return _one_of((check.value,), answer)
+        case OneOfCheck():
+            return _one_of(check.values, answer)
+        case RegexCheck():
+            return _pattern(check.value, answer, given)
+        case NumberCheck():
+            return _number(check, answer)
+        case PriceCheck():
+            return _price(answer)
+        case TextCheck():
+            return _long_enough(check.min_length, answer)
+
+
+def _expects(check: WordingCheck, opening: str) -> bool:
+    """`None` is the right answer to some questions, and then the check says so."""
+    if isinstance(check, OneOfCheck):
+        return any(opening in fold(value) for value in check.values)
+    return isinstance(check, ExactCheck | RegexCheck) and opening in fold(check.value)
+
+
+def _compared(matches: bool, answer: str, expected: str) -> Ruling:
+    subject = f"The answer {quoted(answer)}"
+    return ruled(matches, f"{subject} matches {expected}.", f"{subject} does not match {expected}.")
+
+
+def _one_of(values: tuple[str, ...], answer: str) -> Ruling:
+    matches = fold(answer) in {fold(tidy(value)) for value in values}
+    listed = ", ".join(map(quoted, values[:5])) + (" and others" if values[5:] else "")
+    return _compared(matches, answer, f"one of {listed}" if values[1:] else listed)
+
+
+def _pattern(pattern: str, answer: str, given: str) -> Ruling:
+    """A pattern may ask for the very marks that tidying drops, so both forms are searched."""
+    try:
+        matches = any(
+            regex.search(pattern, text, regex.IGNORECASE, timeout=PATTERN_SECONDS, concurrent=True)
+            for text in dict.fromkeys((answer, given))
+        )
+    except (TimeoutError, MemoryError, regex.error):
+        return Ruling(
+            "cannot_tell",
+            f"The pattern {quoted(pattern)} could not be searched for in {PATTERN_SECONDS:g} s, "
+            "which is no fault of the agent's. Simplify it, then run `houseguest judge --edition`.",
+        )
+    return _compared(matches, answer, f"the pattern {quoted(pattern)}")
+
+
+def _number(check: NumberCheck, answer: str) -> Ruling:
+    number = first_number(answer)
+    if number is None:
+        return Ruling("fail", f"The answer {quoted(answer)} holds no number.")
+    too_low = check.min is not None and number < check.min
+    too_high = check.max is not None and number > check.max
+    found, expected = f"The answer gives the number {written(number)}", _range(check)
+    return ruled(
+        not (too_low or too_high),
+        f"{found}, and the task expects {expected}.",
+        f"{found}, but the task expects {expected}.",
+    )
+
+
+def _range(check: NumberCheck) -> str:
+    low, high = (None if bound is None else written(bound) for bound in (check.min, check.max))
+    if low and high:
+        return low if low == high else f"{low} to {high}"
+    return f"at least {low}" if low else f"at most {high}"
+
+
+def _price(answer: str) -> Ruling:
+    return ruled(
+        has_price(answer),
+        f"The answer {quoted(answer)} has the form of a price; the amount was not checked.",
+        f"The answer {quoted(answer)} holds no amount with a currency.",
+    )
+
+
+def _long_enough(least: int, answer: str) -> Ruling:
+    return ruled(
+        len(answer) >= least,
+        f"The answer {quoted(answer)} is long enough; its content was not checked.",
+        f"The answer {quoted(answer)} is shorter than {least} characters.",
+    )

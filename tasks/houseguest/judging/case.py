@@ -1,0 +1,46 @@
+"""All that a judge may see of an attempt, whether the judge is a model or a person.
+
+The agent's steps, narrative, name and model are not here, so they cannot be shown by mistake.
+"""
+
+from dataclasses import dataclass
+
+from houseguest.editions.tasks import Task
+from houseguest.judging.blinding import Blindfold
+from houseguest.judging.fences import cut
+from houseguest.judging.page_checks import visited
+from houseguest.judging.passages import shortened
+from houseguest.judging.wording import final_answer
+from houseguest.records.attempt import Attempt
+from houseguest.records.trace import PageText, Trace
+
+PAGE_CHARACTERS = 60_000
+CLAIM_CHARACTERS = 12_000
+MOST_PAGES = 60
+
+
+@dataclass(frozen=True)
+class Case:
+    task: Task
+    answer: str
+    quote: str | None
+    final: PageText | None
+    earlier: tuple[PageText, ...]
+    pages_left_out: int
+
+
+def case_of(task: Task, attempt: Attempt, trace: Trace, blindfold: Blindfold) -> Case:
+    pages = visited(trace)
+    question = " ".join([task.ask, *(check.model_dump_json() for check in task.check)])
+    subject_matter = " ".join([question, *(f"{p.url} {p.title} {p.text}" for p in pages)])
+
+    def claimed(text: str) -> str:
+        return blindfold.cover(cut(text.strip(), CLAIM_CHARACTERS), subject_matter)
+
+    answer = claimed(final_answer(attempt.answer or "").strip() or attempt.answer or "")
+    quote = claimed(attempt.quote or "")
+    short = shortened(pages, f"{answer} {quote}", question, PAGE_CHARACTERS)
+    final, earlier = (short[0], short[1:]) if trace.final else (None, short)
+    fullest = set(sorted(earlier, key=lambda page: -len(page.text))[:MOST_PAGES])
+    shown = tuple(page for page in dict.fromkeys(earlier) if page in fullest)
+    return Case(task, answer, quote or None, final, shown, len(earlier) - len(shown))

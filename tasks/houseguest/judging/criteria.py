@@ -1,0 +1,85 @@
+"""Asks the model whether a case meets its task's written criteria."""
+
+import base64
+from importlib.resources import files
+from typing import Annotated, Literal
+
+from pydantic import AliasChoices, BaseModel, BeforeValidator, Field, StringConstraints
+
+from houseguest.editions.checks import CriteriaCheck, YesNoCheck
+from houseguest.editions.tasks import Task
+from houseguest.judging.case import Case
+from houseguest.judging.fences import cut, fenced
+from houseguest.judging.model import JudgeModel, Reply
+from houseguest.records.trace import PageText
+
+QUOTE_SUPPORTS_ANSWER = (
+    "Read in its place on the page, the quoted sentence supports the yes or no that was given to "
+    "the task's question. If the answer is that the site does not say, the pages bear that out."
+)
+_LARGEST_IMAGE = 3_500_000
+_IMAGE_TYPES = {b"\xff\xd8\xff": "image/jpeg", b"\x89PN": "image/png"}
+
+
+def _spelt_plainly(value: object) -> object:
+    return value.strip().lower().replace(" ", "_") if isinstance(value, str) else value
+
+
+class Opinion(BaseModel):
+    reason: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+    verdict: Annotated[Literal["pass", "fail", "cannot_tell"], BeforeValidator(_spelt_plainly)] = (
+        Field(validation_alias=AliasChoices("verdict", "finding"))
+    )
+
+
+def criteria_of(task: Task) -> list[str]:
+    return [
+        check.text if isinstance(check, CriteriaCheck) else QUOTE_SUPPORTS_ANSWER
+        for check in task.check
+        if isinstance(check, CriteriaCheck) or check == YesNoCheck()
+    ]
+
+
+def image_type(image: bytes) -> str | None:
+    return _IMAGE_TYPES.get(image[:3])
+
+
+async def opinion_on(case: Case, screenshot: bytes | None, model: JudgeModel) -> Reply[Opinion]:
+    system = files("houseguest.judging").joinpath("criteria.md").read_text(encoding="utf-8")
+    content = [_text(_evidence(case)), *_picture(screenshot), _text(_question(case))]
+    return await model.ask(system, content, Opinion)
+
+
+def _text(text: str) -> dict[str, object]:
+    return {"type": "text", "text": text}
+
+
+def _evidence(case: Case) -> str:
+    parts = [_page("visited_page", page) for page in case.earlier]
+    if case.pages_left_out:
+        parts.append(f"{case.pages_left_out} more captures of pages were cut.")
+    parts.append(_page("final_page", case.final) if case.final else "No final page was captured.")
+    return "\n\n".join(parts)
+
+
+def _page(tag: str, page: PageText) -> str:
+    status = {"status": str(page.status)} if page.status else {}
+    return fenced(tag, page.text, url=cut(page.url, 300), title=cut(page.title, 150), **status)
+
+
+def _picture(image: bytes | None) -> list[dict[str, object]]:
+    if not image or len(image) > _LARGEST_IMAGE or not (media_type := image_type(image)):
+        return []
+    source = {"type": "base64", "media_type": media_type, "data": base64.b64encode(image).decode()}
+    return [_text("A screenshot of the final page:"), {"type": "image", "source": source}]
+
+
+def _question(case: Case) -> str:
+    """It follows the pages, so that no page has the last word."""
+    parts = [
+        fenced("claimed_answer", case.answer),
+        *([fenced("claimed_quote", case.quote)] if case.quote else []),
+        fenced("task", case.task.ask),
+        fenced("criteria", "\n".join(f"- {text}" for text in criteria_of(case.task))),
+    ]
+    return "\n\n".join(parts)

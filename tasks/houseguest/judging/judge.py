@@ -1,0 +1,94 @@
+"""Judges stored attempts: by program where that settles it, else by model."""
+
+import asyncio
+import logging
+from functools import cached_property
+
+from houseguest.editions.checks import CriteriaCheck, PageCheck, SuiteCheck, YesNoCheck
+from houseguest.editions.plan import Plan
+from houseguest.editions.tasks import Task
+from houseguest.judging.blinding import Blindfold
+from houseguest.judging.case import case_of
+from houseguest.judging.criteria import criteria_of, opinion_on
+from houseguest.judging.fences import cut
+from houseguest.judging.model import JudgeModel, JudgeUnavailable, ModelSlots
+from houseguest.judging.program import judge_by_program, verdict_of
+from houseguest.judging.ruling import Ruling
+from houseguest.records.archive import Archive
+from houseguest.records.attempt import Attempt
+from houseguest.records.keys import episode_name
+from houseguest.records.secrets import scrub
+from houseguest.records.store import StoreError
+from houseguest.records.trace import FINAL_SCREENSHOT, Trace
+from houseguest.records.verdict import Verdict
+
+log = logging.getLogger(__name__)
+
+_LONGEST_REASON = 1500
+
+
+class EvidenceMissing(Exception):
+    """The store lacks what the checks read, as in a bundle published without its evidence."""
+
+
+class Judge:
+    def __init__(self, archive: Archive, plan: Plan, slots: ModelSlots | None = None) -> None:
+        self._archive = archive
+        self._plan = plan
+        self._model = JudgeModel(plan.edition.settings, slots)
+
+    async def check(self) -> None:
+        """Raises UserError if some task needs a model that cannot be had."""
+        if any(task.needs_model for task in self._plan.edition.tasks):
+            await self._model.check()
+
+    async def judge(self, attempt: Attempt) -> Verdict | None:
+        """Append a verdict on an `answered` attempt. None leaves the episode as it was."""
+        if attempt.ending != "answered":
+            return None
+        try:
+            verdict = await self.consider(attempt)
+            await asyncio.to_thread(self._archive.append, verdict)
+        except (JudgeUnavailable, EvidenceMissing, StoreError) as error:
+            log.warning("%s is left unjudged. %s", episode_name(attempt.episode), error)
+            return None
+        return verdict
+
+    async def consider(self, attempt: Attempt) -> Verdict:
+        """A verdict, not yet stored. Raises JudgeUnavailable, EvidenceMissing or StoreError."""
+        task = self._plan.task_of(attempt.episode)
+        trace = await asyncio.to_thread(self._evidence, task, attempt)
+        if verdict := await asyncio.to_thread(judge_by_program, task, attempt, trace):
+            return verdict
+        suite = next((check for check in task.check if isinstance(check, SuiteCheck)), None)
+        if suite is None:
+            return await self._by_model(task, attempt, trace)
+        if criteria_of(task):
+            verdict = await self._by_model(task, attempt, trace)
+            if verdict.finding != "pass":
+                return verdict
+        from houseguest.suites.grading import grade  # It builds on this package.
+
+        return await grade(suite, task, attempt, trace, self._model)
+
+    @cached_property
+    def _blindfold(self) -> Blindfold:
+        return Blindfold(self._plan.edition.agents)
+
+    def _evidence(self, task: Task, attempt: Attempt) -> Trace:
+        """An imported run never had a trace, and a suite grades it on its answer alone."""
+        reads_pages = (YesNoCheck, PageCheck, CriteriaCheck)
+        wanted = reads_pages if self._plan.imported else (*reads_pages, SuiteCheck)
+        if not any(isinstance(check, wanted) for check in task.check):
+            return Trace()
+        if trace := self._archive.trace(attempt):
+            return trace
+        raise EvidenceMissing("The store does not hold its trace.")
+
+    async def _by_model(self, task: Task, attempt: Attempt, trace: Trace) -> Verdict:
+        case = await asyncio.to_thread(case_of, task, attempt, trace, self._blindfold)
+        screenshot = await asyncio.to_thread(self._archive.attachment, attempt, FINAL_SCREENSHOT)
+        reply = await opinion_on(case, screenshot, self._model)
+        ruling = Ruling(reply.value.verdict, cut(scrub(reply.value.reason), _LONGEST_REASON))
+        paid = {"model": reply.model, "usage": reply.usage, "cost_usd": reply.cost_usd}
+        return verdict_of(task, attempt, ruling).model_copy(update={"by": "model", **paid})
