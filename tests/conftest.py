@@ -84,3 +84,12 @@ def s3_location(s3_server, monkeypatch):
 @pytest.fixture
 def archive(tmp_path):
     return Archive(open_store(str(tmp_path / "store")), "test")
+
+
+@pytest.fixture(scope="session")
+async def harness(signing_key, authority, tmp_path_factory):
+    from tests.support.episodes import Harness
+
+    harness = Harness(signing_key.pem, open_store(str(tmp_path_factory.mktemp("episodes"))))
+    yield harness
+    await harness.close()

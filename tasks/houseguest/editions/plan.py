@@ -20,6 +20,8 @@ class Exclusion(Frozen):
     site: str
     reason: Literal["robots", "opt_out"]
     detail: str = ""
+    url: str | None = None
+    """The start page that robots.txt was asked about."""
 
 
 class Resample(Frozen):
@@ -82,7 +84,7 @@ class Plan(Record):
             return own
         if shard not in self.sites:
             return []
-        of_vertical = self._scopes.get(("vertical", self.sites[shard].vertical), [])
+        of_vertical = self._scopes.get(("vertical", self.sites[shard].vertical or ""), [])
         return [*own, *of_vertical, *self._scopes.get(("all", None), [])]
 
     def agents_for(self, task: Task) -> list[str]:
@@ -106,6 +108,26 @@ class Plan(Record):
                 agents = self.agents_for(task)
                 order.shuffle(agents)
                 yield from (EpisodeId(shard, task.id, agent, repeat) for agent in agents)
+
+    def has(self, episode: EpisodeId) -> bool:
+        if self.imported:
+            return True
+        task = self.tasks.get(episode.task)
+        return (
+            task is not None
+            and episode.agent in self.agents
+            and episode.repeat <= self.edition.settings.repeats
+            and self._covers(task, episode.site)
+        )
+
+    def _covers(self, task: Task, shard: str) -> bool:
+        if task.roam:
+            return shard == ROAM + task.id
+        if shard not in self.sites:
+            return False
+        if task.verticals:
+            return (self.sites[shard].vertical or "") in task.verticals
+        return task.site in (None, shard)
 
     def task_of(self, episode: EpisodeId) -> Task:
         """The episode's task, with the site's parameters filled in."""

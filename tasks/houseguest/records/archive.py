@@ -99,10 +99,16 @@ class Archive:
         trace: Trace,
         log: RequestLog,
         attachments: Mapping[str, bytes],
-    ) -> None:
-        files = {keys.REQUESTS: log.to_bytes(), **attachments, keys.TRACE: trace.to_bytes()}
-        for name, data in files.items():
+    ) -> bool:
+        """False if another try's trace already stands under this number. Safe to repeat."""
+        key, data = self.key(keys.trace_file(episode, number, keys.REQUESTS)), log.to_bytes()
+        if not self.store.create(key, data):
+            standing = self.store.get(key)
+            if standing and standing.data != data:
+                return False
+        for name, data in {**attachments, keys.TRACE: trace.to_bytes()}.items():
             self.store.create(self.key(keys.trace_file(episode, number, name)), data)
+        return True
 
     def trace(self, attempt: Attempt) -> Trace | None:
         return self.read(Trace, keys.trace_file(attempt.episode, attempt.number, keys.TRACE))

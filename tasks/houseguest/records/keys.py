@@ -46,5 +46,9 @@ def appended(episode: EpisodeId, kind: str, at: datetime) -> str:
     return f"{RECORDS}{episode_name(episode)}.{at:%Y%m%dT%H%M%S}-{uuid.uuid4().hex[:8]}.{kind}.json"
 
 
+def robots_reading(site: str, at: datetime) -> str:
+    return f"{ROBOTS}{slug(site)}/{at:%Y%m%dT%H%M%S%f}.json"
+
+
 def trace_file(episode: EpisodeId, number: int, name: str) -> str:
     return f"{TRACES}{episode_name(episode)}.{number}/{name}"

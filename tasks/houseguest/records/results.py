@@ -4,6 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 
+from houseguest.editions.checks import SuiteCheck
 from houseguest.editions.domains import host_of
 from houseguest.editions.episodes import EpisodeId
 from houseguest.editions.plan import Exclusion, Plan
@@ -27,6 +28,8 @@ class Result:
     reviews: tuple[Review, ...]
     outcome: Outcome
     reason: str
+    gradable: bool = False
+    """Its task is graded by a suite's rubric, so it enters no rate however it ended."""
 
     @property
     def episode(self) -> EpisodeId:
@@ -38,7 +41,7 @@ class Result:
 
     @property
     def in_rate(self) -> bool:
-        return self.outcome in IN_RATE
+        return self.outcome in IN_RATE and not self.gradable
 
     @property
     def spent_usd(self) -> float:
@@ -79,15 +82,21 @@ class Results:
     @cached_property
     def _published(self) -> list[Result]:
         gone = {exclusion.site for exclusion in self.excluded}
-        return [self.stored[episode] for episode in sorted(self.stored) if episode.site not in gone]
+        return [
+            self.stored[episode]
+            for episode in sorted(self.stored)
+            # An edit may drop a site, task or agent whose only attempts were errors.
+            if episode.site not in gone and self.plan.has(episode)
+        ]
 
     @property
     def spent_usd(self) -> float:
         return sum(result.spent_usd for result in self.stored.values())
 
 
-def read_results(archive: Archive) -> Results:
-    plan = archive.plan()
+def read_results(archive: Archive, plan: Plan | None = None) -> Results:
+    """Under the stored plan, unless given another."""
+    plan = plan or archive.plan()
     attempts: dict[EpisodeId, list[Attempt]] = defaultdict(list)
     verdicts: list[Verdict] = []
     reviews: list[Review] = []
@@ -99,11 +108,14 @@ def read_results(archive: Archive) -> Results:
             verdicts.append(Verdict.from_bytes(data, key))
         elif key.endswith(".review.json"):
             reviews.append(Review.from_bytes(data, key))
-    return Results(plan, archive.opt_outs(), _join(attempts, verdicts, reviews))
+    return Results(plan, archive.opt_outs(), _join(plan, attempts, verdicts, reviews))
 
 
 def _join(
-    attempts: dict[EpisodeId, list[Attempt]], verdicts: list[Verdict], reviews: list[Review]
+    plan: Plan,
+    attempts: dict[EpisodeId, list[Attempt]],
+    verdicts: list[Verdict],
+    reviews: list[Review],
 ) -> dict[EpisodeId, Result]:
     verdicts_of: dict[tuple[EpisodeId, int], list[Verdict]] = defaultdict(list)
     for verdict in sorted(verdicts, key=lambda verdict: verdict.at):
@@ -116,6 +128,11 @@ def _join(
             mark = review if review.kind == "not_applicable" else None
             impossible[review.episode.site, review.episode.task] = mark
 
+    gradable = {
+        task.id
+        for task in plan.edition.tasks
+        if any(isinstance(check, SuiteCheck) for check in task.check)
+    }
     results = {}
     for episode, tries in attempts.items():
         tries.sort(key=lambda attempt: attempt.number)
@@ -124,5 +141,7 @@ def _join(
         reviewed = tuple(reviews_of.get(episode, ()))
         mark = impossible.get((episode.site, episode.task))
         outcome, reason = derive_outcome(counted, judged, reviewed, mark)
-        results[episode] = Result(counted, tuple(tries), judged, reviewed, outcome, reason)
+        results[episode] = Result(
+            counted, tuple(tries), judged, reviewed, outcome, reason, episode.task in gradable
+        )
     return results

@@ -45,6 +45,8 @@ class PageText(Frozen):
     title: str = ""
     text: str = ""
     status: int | None = None
+    refused: bool = False
+    """The gate showed its refusal in place of the site's page."""
 
 
 class Trace(Record):

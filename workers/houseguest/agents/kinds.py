@@ -33,12 +33,16 @@ def known_kinds() -> list[str]:
     return list(_entry_points())
 
 
-def create_agent(spec: AgentSpec) -> Agent | Apart:
+def check_kind(spec: AgentSpec) -> None:
     if spec.kind not in _entry_points():
         raise UserError(
             f"Agent {spec.id}: `kind` is {spec.kind!r}, and no such agent is installed.",
             f"Use one of {', '.join(known_kinds())}, or install the plug-in that provides it.",
         )
+
+
+def create_agent(spec: AgentSpec) -> Agent | Apart:
+    check_kind(spec)
     try:
         factory: AgentFactory = _entry_points()[spec.kind].load()
     except ImportError as error:

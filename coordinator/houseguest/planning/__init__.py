@@ -1,0 +1,1 @@
+"""From an edition file to a frozen plan: admitting sites, taking edits, and forecasting."""

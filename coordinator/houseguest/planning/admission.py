@@ -1,0 +1,123 @@
+"""Decides which sites may be visited at all: not opted out, and not closed by robots.txt."""
+
+import asyncio
+from collections import defaultdict, deque
+from collections.abc import Iterable
+from datetime import timedelta
+
+from houseguest.editions.domains import host_of, origin_of
+from houseguest.editions.draft import Ranking
+from houseguest.editions.edition import Edition
+from houseguest.editions.plan import Exclusion, Plan
+from houseguest.editions.sites import Site
+from houseguest.gate.gatehouse import Gatehouse
+from houseguest.gate.robots import RobotsRules
+from houseguest.records import keys
+from houseguest.records.archive import Archive
+from houseguest.records.opt_outs import OptOuts
+from houseguest.records.record import now
+from houseguest.records.requests import RequestLog, RobotsFile
+
+_FETCHES_AT_ONCE = 64
+_FRESH_FOR = timedelta(hours=24)
+
+
+class Admission:
+    """A decision in the stored plan stands. A reading is stored at once, so planning resumes."""
+
+    def __init__(
+        self,
+        edition: Edition,
+        stored: Plan | None,
+        opt_outs: OptOuts,
+        archive: Archive,
+        gatehouse: Gatehouse,
+    ) -> None:
+        self.admitted: dict[str, Site] = {}
+        self.excluded: dict[str, Exclusion] = {}
+        self.crawl_delays: dict[str, float] = dict(stored.crawl_delays) if stored else {}
+        self._bot = edition.settings.identity.bot
+        self._private_origins = edition.private_origins()
+        self._planned = stored.sites if stored else {}
+        self._ruled_out = {item.site: item for item in stored.excluded} if stored else {}
+        self._opt_outs = opt_outs
+        self._archive = archive
+        self._gatehouse = gatehouse
+        self._latest_readings = {
+            key.split("/")[1]: key for key in sorted(archive.keys_under(keys.ROBOTS))
+        }
+
+    async def consider(self, sites: Iterable[Site]) -> None:
+        sites = list(sites)
+        waiting = iter(sites)
+        rulings: dict[str, Exclusion | None] = {}
+
+        async def rule() -> None:
+            for site in waiting:
+                rulings[site.site] = await self._ruling(site)
+
+        await asyncio.gather(*(rule() for _ in range(_FETCHES_AT_ONCE)))
+        for site in sites:
+            if exclusion := rulings[site.site]:
+                self.excluded[site.site] = exclusion
+            else:
+                self.admitted[site.site] = site
+
+    async def take_top(self, ranking: Ranking) -> None:
+        """Admit the top sites of each vertical, contacting none further down than it must."""
+        queues: dict[str | None, deque[int]] = defaultdict(deque)
+        for place, vertical in enumerate(ranking.verticals):
+            queues[vertical].append(place)
+        wanted = dict.fromkeys(queues, ranking.top)
+        while places := [
+            queue.popleft()
+            for vertical, queue in queues.items()
+            for _ in range(min(wanted[vertical], len(queue)))
+        ]:
+            batch = [ranking.candidates[place] for place in sorted(places)]
+            await self.consider(
+                site
+                for site in batch
+                if site.site not in self.admitted and site.site not in self.excluded
+            )
+            for site in batch:
+                wanted[site.vertical] -= site.site in self.admitted
+
+    async def _ruling(self, site: Site) -> Exclusion | None:
+        if (planned := self._planned.get(site.site)) and planned.url == site.url:
+            return None
+        if entry := self._opt_outs.entry_for(host_of(site.url)):
+            return Exclusion(site=site.site, reason="opt_out", detail=f"{entry} has opted out.")
+        if (earlier := self._ruled_out.get(site.site)) and earlier.url == site.url:
+            return earlier
+        reading = await self._reading(site)
+        if reading.state != "rules":
+            return None
+        rules = RobotsRules(reading, self._bot)
+        if rules.opts_out:
+            detail = "Its robots.txt says Content-Signal: ai-input=no."
+            return Exclusion(site=site.site, url=site.url, reason="opt_out", detail=detail)
+        if not rules.allows(site.url):
+            detail = f"Its robots.txt closes the start page to {self._bot}."
+            return Exclusion(site=site.site, url=site.url, reason="robots", detail=detail)
+        if rules.crawl_delay:
+            self.crawl_delays[site.site] = rules.crawl_delay
+        return None
+
+    async def _reading(self, site: Site) -> RobotsFile:
+        origin = origin_of(site.url)
+        if key := self._latest_readings.get(keys.slug(site.site)):
+            log = await asyncio.to_thread(self._archive.read, RequestLog, key)
+            for earlier in log.robots if log else ():
+                fresh = now() - earlier.fetched_at < _FRESH_FOR
+                if earlier.origin == origin and earlier.state != "unreachable" and fresh:
+                    return earlier
+        reading, requests = await self._gatehouse.read_robots(
+            origin, self._private_origins, self._opt_outs
+        )
+        await asyncio.to_thread(
+            self._archive.write,
+            keys.robots_reading(site.site, reading.fetched_at),
+            RequestLog(requests=requests, robots=(reading,)),
+        )
+        return reading

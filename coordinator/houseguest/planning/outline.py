@@ -1,0 +1,83 @@
+"""What `plan` prints."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from houseguest.editions.plan import Plan
+from houseguest.planning.forecast import TOKENS_A_STEP, Forecast
+from houseguest.records.results import Results
+
+_MOST_LISTED = 20
+
+
+def outline(results: Results, forecast: Forecast) -> Iterator[str]:
+    plan = results.plan
+    sites = [site for name, site in plan.sites.items() if name not in results.withdrawn]
+    verticals = Counter(site.vertical or "no vertical" for site in sites)
+    yield f"Edition   {plan.name}"
+    yield f"Sites     {len(sites):,} admitted ({_listed([f'{v} {n:,}' for v, n in verticals.items()])})"
+    yield f"          {_listed([site.site for site in sites])}"
+    yield f"Excluded  {len(results.excluded):,}"
+    for exclusion in results.excluded[:_MOST_LISTED]:
+        yield f"          {exclusion.site} ({exclusion.reason}): {exclusion.detail}"
+    if len(results.excluded) > _MOST_LISTED:
+        yield "          and more: --json lists them all"
+    yield f"Tasks     {len(plan.tasks):,}: {_listed(list(plan.tasks))}"
+    yield f"Agents    {', '.join(agent.label for agent in plan.edition.agents)}"
+    yield from _skipped(plan)
+    yield f"Episodes  {forecast.episodes:,}, of which {forecast.left:,} are left to run"
+    if forecast.left:
+        yield from _time(forecast)
+        yield from _cost(forecast)
+
+
+def _listed(names: list[str]) -> str:
+    more = f" and {len(names) - _MOST_LISTED:,} more" if len(names) > _MOST_LISTED else ""
+    return ", ".join(names[:_MOST_LISTED]) + more or "none"
+
+
+def _skipped(plan: Plan) -> Iterator[str]:
+    pathless = sum(not task.reference for task in plan.edition.tasks)
+    for agent in plan.edition.agents:
+        if agent.kind == "reference" and pathless:
+            yield f"          {agent.id} skips the tasks that have no reference path ({pathless:,})"
+
+
+def _time(forecast: Forecast) -> Iterator[str]:
+    yield f"Time      at least {duration(forecast.least_seconds)}, for the pauses alone"
+    yield (
+        f"          {duration(forecast.most_seconds)} if every episode uses its time limit, "
+        f"at {forecast.concurrency} sessions at once"
+    )
+    if forecast.expected_seconds is not None:
+        yield (
+            f"          forecast: about {duration(forecast.expected_seconds)}, "
+            f"from the {forecast.piloted:,} episodes run so far"
+        )
+    elif forecast.piloted:
+        yield f"          no forecast until a pilot has run {', '.join(forecast.unpiloted)}"
+    else:
+        yield "          for a forecast, run a pilot: houseguest run FILE --sample 20"
+
+
+def _cost(forecast: Forecast) -> Iterator[str]:
+    if forecast.ceiling_usd is None:
+        yield f"Cost      no ceiling: no price is known for {', '.join(forecast.unpriced)}"
+        yield "          set `prices`, and `limits.usd` or `budget.usd`"
+    else:
+        yield f"Cost      ceiling ${forecast.ceiling_usd:,.2f}"
+    if forecast.ceiling_usd:
+        yield (
+            f"          by `budget.usd`, `limits.usd`, or every step adding {TOKENS_A_STEP:,} "
+            "uncached tokens, whichever is least"
+        )
+    if forecast.expected_usd is not None:
+        yield f"          forecast: about ${forecast.expected_usd:,.2f}"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 120:
+        return f"{seconds:.0f} s"
+    if seconds < 2 * 3600:
+        return f"{seconds / 60:.0f} min"
+    return f"{seconds / 3600:,.1f} h"

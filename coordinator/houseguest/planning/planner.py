@@ -1,0 +1,104 @@
+"""Makes the plan for an edition file, or brings its stored plan up to date."""
+
+import asyncio
+import hashlib
+
+from houseguest.editions.draft import Draft
+from houseguest.editions.opt_out_lists import read_opt_outs
+from houseguest.editions.plan import Plan
+from houseguest.editions.prices import cost_of
+from houseguest.errors import UserError
+from houseguest.gate.gatehouse import Gatehouse
+from houseguest.gate.keys import SigningKey
+from houseguest.planning.admission import Admission
+from houseguest.planning.edits import Edits
+from houseguest.records.archive import Archive
+from houseguest.records.attempt import Usage
+from houseguest.records.record import now
+from houseguest.records.results import read_results
+from houseguest.version import VERSION
+
+
+async def make_plan(draft: Draft, archive: Archive, key: SigningKey) -> Plan:
+    """Contacts sites for robots.txt only. Stores all that it read, but not the plan itself."""
+    _check_money_can_be_counted(draft)
+    hosts = await asyncio.to_thread(read_opt_outs, draft.edition.settings.opt_out)
+    stored = await asyncio.to_thread(archive.find_plan)
+    if stored and stored.imported:
+        raise UserError(
+            f"{draft.path}: the store already has an imported edition named {stored.name}.",
+            "Give this edition another `name`.",
+        )
+    plan = _before_admission(draft, stored, key)
+    edits = None
+    if stored and (stored.edition, stored.agent_files) != (plan.edition, plan.agent_files):
+        edits = Edits(await asyncio.to_thread(read_results, archive), str(draft.path))
+        edits.check_definitions(plan)
+
+    opt_outs = await asyncio.to_thread(archive.add_opt_outs, hosts)
+    gatehouse = Gatehouse(draft.edition.settings, key)
+    admission = Admission(draft.edition, stored, opt_outs, archive, gatehouse)
+    await admission.consider(draft.edition.sites)
+    for ranking in draft.rankings:
+        await admission.take_top(ranking)
+    plan = _after_admission(plan, admission)
+    if edits:
+        edits.check_sites(plan)
+    for files in draft.agent_files.values():
+        for data in files.values():
+            await asyncio.to_thread(archive.put_file, data)
+    return plan
+
+
+def _before_admission(draft: Draft, stored: Plan | None, key: SigningKey) -> Plan:
+    earlier_keys = stored.public_keys if stored else ()
+    read_before = (
+        {source.sha256: source.read_at for source in stored.edition.sources} if stored else {}
+    )
+    sources = tuple(
+        source.model_copy(update={"read_at": read_before.get(source.sha256, source.read_at)})
+        for source in draft.edition.sources
+    )
+    return Plan(
+        edition=draft.edition.model_copy(update={"sources": sources}),
+        created_at=stored.created_at if stored else now(),
+        release=VERSION,
+        public_keys=earlier_keys if key.jwk in earlier_keys else (*earlier_keys, key.jwk),
+        agent_files={
+            agent: {path: hashlib.sha256(data).hexdigest() for path, data in files.items()}
+            for agent, files in draft.agent_files.items()
+        },
+        resamples=stored.resamples if stored else (),
+    )
+
+
+def _after_admission(plan: Plan, admission: Admission) -> Plan:
+    fields = {name: getattr(plan, name) for name in Plan.model_fields}
+    delays = admission.crawl_delays
+    return Plan(
+        **fields
+        | {
+            "edition": plan.edition.model_copy(update={"sites": (*admission.admitted.values(),)}),
+            "excluded": tuple(admission.excluded.values()),
+            "crawl_delays": {site: delays[site] for site in admission.admitted if site in delays},
+        }
+    )
+
+
+def _check_money_can_be_counted(draft: Draft) -> None:
+    """A limit in dollars that nothing counts toward would be no limit."""
+    edition, settings = draft.edition, draft.edition.settings
+    per_episode = settings.limits.usd or any(task.limits.usd for task in edition.tasks)
+    if not (settings.budget or per_episode):
+        return
+    models = [agent.model for agent in edition.agents if agent.model and agent.service]
+    if settings.budget and settings.judge and any(task.needs_model for task in edition.tasks):
+        models.append(settings.judge.model)
+    for model in models:
+        if cost_of(model, Usage(), settings.prices) is None:
+            field = "budget.usd" if settings.budget else "limits.usd"
+            raise UserError(
+                f"{draft.path}: `{field}` is set, but the price of {model} is not known.",
+                f"Add `prices: {{{model}: {{input: …, output: …}}}}`, in US dollars per million "
+                "tokens.",
+            )

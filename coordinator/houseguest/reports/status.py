@@ -1,0 +1,150 @@
+"""How far an edition has got, which shards failed and why, and what mends them."""
+
+import shlex
+from collections import Counter, defaultdict
+
+from rich.console import Console
+
+from houseguest.frozen import Frozen
+from houseguest.records.outcome import OUTCOMES
+from houseguest.records.results import Result, Results
+
+_MOST_SHARDS = 25
+_MOST_CAUSES = 3
+
+
+class Cause(Frozen):
+    outcome: str
+    reason: str
+    episodes: int
+
+
+class FailedShard(Frozen):
+    site: str
+    episodes: int
+    missing: int
+    error: int
+    unreachable: int
+    causes: tuple[Cause, ...]
+    command: str
+
+
+class Status(Frozen):
+    edition: str
+    agents: tuple[str, ...]
+    episodes: int
+    done: int
+    """Episodes with a result, which will never run again."""
+    missing: int
+    """Episodes that no attempt has been stored for."""
+    outcomes: dict[str, int]
+    shards: int
+    shards_done: int
+    failed_shards: tuple[FailedShard, ...]
+    """Shards with an episode that is `error` or `unreachable`."""
+    unfinished_shards: tuple[str, ...]
+    """Shards with no failure, whose episodes have not all run."""
+    excluded: int
+    spent_usd: float
+    commands: tuple[str, ...]
+    """What is left to do."""
+
+
+def status_of(results: Results, store: str | None = None) -> Status:
+    """`store` is named in the commands, where it is not the default."""
+    plan = results.plan
+    by_shard: dict[str, list[Result]] = defaultdict(list)
+    for result in results.headline:
+        by_shard[result.episode.site].append(result)
+    if plan.imported:
+        sizes = {shard: len(own) for shard, own in by_shard.items()}
+    else:
+        sizes = {s: plan.size(s) for s in plan.shards() if s not in results.withdrawn}
+    target = shlex.join([plan.name, *(["--store", store] if store else [])])
+    failed = {
+        shard: _failed_shard(shard, size, by_shard[shard], target)
+        for shard, size in sizes.items()
+        if not plan.imported and any(not result.attempt.is_result for result in by_shard[shard])
+    }
+    unfinished = [s for s, size in sizes.items() if len(by_shard[s]) < size and s not in failed]
+    counts = Counter(result.outcome for result in results.headline)
+    commands = [f"houseguest rerun {target}"] if failed or unfinished else []
+    if any(r.outcome == "unjudged" and not r.verdicts for r in results.headline):
+        commands.append(f"houseguest judge {target}")
+    if any(r.outcome == "unjudged" and r.verdicts for r in results.headline):
+        commands.append(f"houseguest review {target} --reviewers A,B")
+    return Status(
+        edition=plan.name,
+        agents=tuple(agent.label for agent in plan.edition.agents),
+        episodes=sum(sizes.values()),
+        done=sum(result.attempt.is_result for result in results.headline),
+        missing=sum(sizes.values()) - len(results.headline),
+        outcomes={outcome: counts[outcome] for outcome in OUTCOMES if counts[outcome]},
+        shards=len(sizes),
+        shards_done=len(sizes) - len(failed) - len(unfinished),
+        failed_shards=tuple(failed.values()),
+        unfinished_shards=tuple(unfinished),
+        excluded=len(results.excluded),
+        spent_usd=results.spent_usd,
+        commands=tuple(commands),
+    )
+
+
+def _failed_shard(shard: str, size: int, results: list[Result], target: str) -> FailedShard:
+    failures = [result for result in results if not result.attempt.is_result]
+    causes = Counter((result.outcome, result.reason) for result in failures)
+    return FailedShard(
+        site=shard,
+        episodes=size,
+        missing=size - len(results),
+        error=sum(result.outcome == "error" for result in failures),
+        unreachable=sum(result.outcome == "unreachable" for result in failures),
+        causes=tuple(
+            Cause(outcome=outcome, reason=reason, episodes=count)
+            for (outcome, reason), count in causes.most_common(_MOST_CAUSES)
+        ),
+        command=f"houseguest rerun {target} --shard {shlex.quote(shard)}",
+    )
+
+
+def print_status(status: Status, console: Console) -> None:
+    share = f" ({status.done / status.episodes:.0%})" if status.episodes else ""
+    outcomes = ", ".join(f"{name} {count:,}" for name, count in status.outcomes.items())
+    for line in [
+        f"Edition   {status.edition}",
+        f"Agents    {', '.join(status.agents)}",
+        f"Episodes  {status.done:,} of {status.episodes:,} done{share}, {status.missing:,} not run",
+        f"Outcomes  {outcomes or 'none yet'}",
+        f"Shards    {status.shards_done:,} of {status.shards:,} done, "
+        f"{len(status.failed_shards):,} failed, {status.excluded:,} sites excluded",
+        f"Spent     ${status.spent_usd:,.2f}",
+    ]:
+        _say(console, line)
+    print_failed_shards(status, console)
+
+
+def print_failed_shards(status: Status, console: Console) -> None:
+    for shard in status.failed_shards[:_MOST_SHARDS]:
+        left = shard.missing + shard.error + shard.unreachable
+        _say(console, f"\n{shard.site}: {left:,} of {shard.episodes:,} episodes left", "bold red")
+        for cause in shard.causes:
+            _say(console, f"  {cause.episodes:,} {cause.outcome}: {cause.reason}")
+        _say(console, f"  {shard.command}", "cyan")
+    if (more := len(status.failed_shards) - _MOST_SHARDS) > 0:
+        _say(console, f"\n{more:,} more shards failed: `status --json` lists them all.")
+    if unfinished := status.unfinished_shards:
+        more_text = " and more" if len(unfinished) > _MOST_SHARDS else ""
+        _say(console, f"\nNot finished: {', '.join(unfinished[:_MOST_SHARDS])}{more_text}")
+    if status.commands:
+        _say(console, "\nTo finish the edition:")
+    for command in status.commands:
+        _say(console, f"  {command}", "cyan")
+
+
+def _say(console: Console, line: str, style: str | None = None) -> None:
+    """Reasons quote pages and agents, so neither markup nor control codes get through."""
+    text = "".join(c if c.isprintable() else " " for c in line.lstrip("\n"))
+    lead = "\n" if line.startswith("\n") else ""
+    console.print(
+        lead + text, style=style, markup=False, emoji=False, highlight=False, soft_wrap=True
+    )

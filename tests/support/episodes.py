@@ -1,0 +1,129 @@
+"""Runs real episodes in this process: the real gate and a real browser, without Ray."""
+
+import asyncio
+import hashlib
+import itertools
+from dataclasses import dataclass, field
+
+from houseguest.editions.episodes import ROAM, EpisodeId
+from houseguest.episodes.order import Order
+from houseguest.episodes.runner import Runner
+from houseguest.records.archive import Archive
+from houseguest.records.attempt import Attempt
+from houseguest.records.opt_outs import OptOuts
+from houseguest.records.outcome import derive_outcome
+from houseguest.records.record import now
+from houseguest.records.requests import RequestLog
+from houseguest.records.trace import Trace
+from houseguest.records.verdict import Verdict
+from tests.support.records import a_plan
+
+ANY_TASK = {"id": "task", "ask": "What does the page say?", "check": {"type": "text"}}
+
+
+@dataclass
+class LocalLeases:
+    """Leases for one episode. A site in `busy` is another's until the test takes it out."""
+
+    sites: set = field(default_factory=set)
+    busy: set = field(default_factory=set)
+    lapsed: bool = False
+    events: list = field(default_factory=list)
+
+    def valid(self):
+        return not self.lapsed
+
+    def held(self):
+        return frozenset(self.sites)
+
+    async def try_acquire(self, site):
+        if site in self.busy:
+            return False
+        self.sites.add(site)
+        self.events.append(("acquire", {site}))
+        return True
+
+    async def acquire(self, sites):
+        self.events.append(("wait", set(self.sites)))
+        while sites & self.busy:
+            await asyncio.sleep(0.02)
+        self.sites |= sites
+        self.events.append(("acquire", set(sites)))
+
+    async def release(self, sites, pauses):
+        self.sites -= sites
+        self.events.append(("release", set(sites)))
+
+
+@dataclass
+class Ran:
+    attempt: Attempt
+    verdict: Verdict | None
+    trace: Trace
+    log: RequestLog
+    pauses: dict
+    archive: Archive
+
+    @property
+    def outcome(self):
+        return derive_outcome(self.attempt, [self.verdict] if self.verdict else [])[0]
+
+    def attachment(self, name):
+        return self.archive.attachment(self.attempt, name)
+
+
+class Harness:
+    """One warm browser for the whole test run, under whatever settings each episode asks for."""
+
+    def __init__(self, key_pem, store):
+        self._key_pem = key_pem
+        self._store = store
+        self._names = (f"test-{number}" for number in itertools.count())
+        self._first = None
+
+    async def run(
+        self, url, task=None, agent="reference", *, leases=None, opt_outs=(), files=None, **settings
+    ):
+        """`url` is a URL, a site's entry or None (roam). `task` adds to ANY_TASK; `agent` is a
+        kind or an agent's entry; `opt_outs` is a collection of hosts that the test may add to;
+        `files` maps an agent's paths to bytes; the rest are an edition's settings.
+        """
+        agent = {"id": "agent"} | ({"kind": agent} if isinstance(agent, str) else agent)
+        task = ANY_TASK | {"roam": url is None} | (task or {})
+        archive = Archive(self._store, next(self._names))
+        plan = a_plan(
+            sites=[url] if url else [], tasks=[task], agents=[agent], name=archive.name, **settings
+        )
+        digests = {path: hashlib.sha256(data).hexdigest() for path, data in (files or {}).items()}
+        plan = plan.model_copy(update={"agent_files": {agent["id"]: digests}})
+        archive.put_plan(plan)
+        for data in (files or {}).values():
+            archive.put_file(data)
+        episode = EpisodeId(next(iter(plan.sites), ROAM + task["id"]), task["id"], agent["id"])
+        leases = leases or LocalLeases()
+        leases.sites |= set(plan.sites)
+
+        runner = self._runner(plan, archive, lambda: OptOuts().adding(opt_outs, now()))
+        browsed = await runner.browse(Order.of(plan, episode, 1), leases)
+        receipt = await runner.store(browsed)
+        attempt = receipt.attempt
+        trace, log = archive.trace(attempt), archive.request_log(attempt)
+        return Ran(attempt, receipt.verdict, trace, log, browsed.pauses, archive)
+
+    async def close(self):
+        if self._first:
+            await self._first.close()
+
+    def _runner(self, plan, archive, opt_outs):
+        edition = plan.edition
+        self._first = self._first or Runner(
+            edition.settings, frozenset(), self._key_pem, archive, opt_outs
+        )
+        return Runner(
+            edition.settings,
+            edition.private_origins(),
+            self._key_pem,
+            archive,
+            opt_outs,
+            beside=self._first,
+        )

@@ -1,0 +1,69 @@
+"""The control: follows a task's known-good path, to show that the task can be done."""
+
+import asyncio
+from urllib.parse import urljoin
+
+from playwright.async_api import Error, Locator
+
+from houseguest.agents.contract import AgentFailed, Answer, Brief
+from houseguest.browser.session import Session
+from houseguest.editions.agents import AgentSpec
+from houseguest.editions.tasks import ReferenceStep
+
+
+class ReferenceAgent:
+    def __init__(self, spec: AgentSpec) -> None:
+        self._answer: str | None = None
+        self._quote: str | None = None
+
+    async def run(self, brief: Brief, session: Session) -> Answer:
+        for number, step in enumerate(brief.reference, 1):
+            ((tool, argument),) = step.model_dump(exclude_none=True).items()
+            with brief.meter.step(tool, argument) as record:
+                try:
+                    seen = await self._take(step, brief, session)
+                except Error as error:
+                    cause = " ".join([error.message.splitlines()[0], *session.take_notices()])
+                    raise AgentFailed(
+                        f"Step {number} of the reference path ({tool}: {argument}) failed: {cause}"
+                    ) from None
+                record.observation = "\n".join([seen, *session.take_notices()]).strip()
+                record.url = session.page.url
+        if self._answer is None:
+            # A path that reads nothing is there for its final page.
+            self._answer = await session.page.title() or session.page.url
+        return Answer(self._answer, self._quote or self._answer)
+
+    async def _take(self, step: ReferenceStep, brief: Brief, session: Session) -> str:
+        if step.goto:
+            base = session.page.url if session.page.url.startswith("http") else ""
+            return await session.goto(urljoin(base or brief.start_url or "", step.goto)) or ""
+        if step.click:
+            await (await _named(session, step.click)).click(no_wait_after=True)
+            await session.settle()
+        elif step.wait is not None:
+            await asyncio.sleep(step.wait)
+        elif step.read:
+            self._answer = await _text_of(session, step.read)
+            return self._answer
+        elif step.quote:
+            self._quote = await _text_of(session, step.quote)
+            return self._quote
+        else:
+            self._answer = step.answer
+        return ""
+
+
+async def _named(session: Session, name: str) -> Locator:
+    """A link or button with exactly this name, else the first whose name contains it."""
+
+    def candidates(exact: bool) -> Locator:
+        link = session.page.get_by_role("link", name=name, exact=exact)
+        return link.or_(session.page.get_by_role("button", name=name, exact=exact))
+
+    await candidates(exact=False).first.wait_for()
+    return candidates(exact=await candidates(exact=True).count() > 0).first
+
+
+async def _text_of(session: Session, selector: str) -> str:
+    return (await session.page.locator(selector).first.inner_text()).strip()

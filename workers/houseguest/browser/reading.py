@@ -1,0 +1,71 @@
+"""Reads what a tab shows, and keeps it as evidence within fixed bounds."""
+
+import asyncio
+import json
+from contextlib import suppress
+from importlib.resources import files
+
+from playwright.async_api import Error, Frame, Page
+
+from houseguest.records.text import well_formed
+from houseguest.records.trace import PageText
+
+PAGE_CHARACTERS = 1_000_000
+EPISODE_CHARACTERS = 8_000_000
+_FRAMES = 10
+_FRAME_SECONDS = 3
+_READ = files("houseguest.browser").joinpath("scripts/read.js").read_text()
+
+
+async def read_tab(page: Page) -> tuple[str, str]:
+    """The title and the text, frames included."""
+    title, text = await _read_frame(page.main_frame)
+    children = [frame for frame in page.frames[1:] if frame.url not in ("", "about:blank")]
+    texts = await asyncio.gather(*map(_read_child, children[:_FRAMES]))
+    return title, "\n".join(filter(None, [text, *texts]))[:PAGE_CHARACTERS]
+
+
+async def _read_frame(frame: Frame) -> tuple[str, str]:
+    reply = await frame.evaluate(_READ, PAGE_CHARACTERS)
+    try:
+        shown = json.loads(reply)
+        return well_formed(shown["title"]), well_formed(shown["text"])
+    except (ValueError, TypeError, KeyError, AttributeError):
+        # The page has replaced a built-in that the script uses. This way is slower, but its own.
+        text = await frame.locator(":root").inner_text()
+        return well_formed(await frame.title()), well_formed(text[:PAGE_CHARACTERS])
+
+
+async def _read_child(frame: Frame) -> str:
+    with suppress(Error, TimeoutError):
+        async with asyncio.timeout(_FRAME_SECONDS):
+            return (await _read_frame(frame))[1]
+    return ""
+
+
+class VisitedPages:
+    """Each page's text once, and again whenever it shows something new."""
+
+    def __init__(self) -> None:
+        self.pages: list[PageText] = []
+        self.overflowed = False
+        self._characters = 0
+
+    def add(self, page: PageText) -> None:
+        if page.refused or not page.url.startswith("http"):
+            return
+        earlier = [seen for seen in self.pages if seen.url == page.url]
+        if any(page.text in seen.text for seen in earlier):
+            return
+        if earlier and earlier[-1] is self.pages[-1] and earlier[-1].text in page.text:
+            self._characters -= len(self.pages.pop().text)
+        if self._characters + len(page.text) > EPISODE_CHARACTERS:
+            if not earlier:
+                self.pages.append(page.model_copy(update={"text": ""}))
+            self.overflowed = True
+            return
+        self._characters += len(page.text)
+        self.pages.append(page)
+
+    def latest(self, url: str) -> PageText | None:
+        return next((page for page in reversed(self.pages) if page.url == url), None)

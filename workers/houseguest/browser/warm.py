@@ -1,0 +1,113 @@
+"""One running Chromium that many episodes share, each in a context of its own."""
+
+import asyncio
+import logging
+import os
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from typing import Self
+
+import psutil
+from playwright.async_api import Browser, Error, Playwright, async_playwright
+
+from houseguest.browser.contract import Door
+from houseguest.browser.engines import chromium_flags, find_browser
+from houseguest.browser.frames import mark_documents
+from houseguest.browser.session import Session
+from houseguest.editions.agents import Engine
+from houseguest.gate.contract import Gate
+from houseguest.records.secrets import without_secrets
+
+EPISODES_PER_BROWSER = 200
+"""The browser and its driver both grow with use, so both are replaced."""
+TEARDOWN_SECONDS = 15
+_OPENING_SECONDS = 90
+_log = logging.getLogger(__name__)
+
+
+class WarmBrowser:
+    def __init__(self, driver: Playwright, browser: Browser, process: psutil.Process) -> None:
+        self._driver = driver
+        self._browser = browser
+        self._process = process
+        self._suspect = False
+        self.served = 0
+        self.sessions = 0
+
+    @classmethod
+    async def launch(cls, engine: Engine, door: Door) -> Self:
+        driver = await async_playwright().start()
+        try:
+            browser = await _launch(driver, engine, door)
+            cdp = await mark_documents(browser, door)
+            processes = (await cdp.send("SystemInfo.getProcessInfo"))["processInfo"]
+            pid = next(process["id"] for process in processes if process["type"] == "browser")
+            return cls(driver, browser, psutil.Process(pid))
+        except BaseException:
+            await driver.stop()
+            raise
+
+    @property
+    def fit(self) -> bool:
+        """Whether it should take another episode."""
+        healthy = self._browser.is_connected() and self._process.is_running() and not self._suspect
+        return healthy and self.served < EPISODES_PER_BROWSER
+
+    @asynccontextmanager
+    async def session(self, gate: Gate) -> AsyncIterator[Session]:
+        context = None
+        try:
+            try:
+                async with asyncio.timeout(_OPENING_SECONDS):
+                    context = await self._browser.new_context(
+                        proxy={"server": f"http://127.0.0.1:{gate.port}", "bypass": "<-loopback>"},
+                        viewport={"width": 1280, "height": 800},
+                        accept_downloads=False,
+                    )
+                    session = await Session.attach(context, gate)
+            except BaseException:
+                self._suspect = True
+                raise
+            yield session
+        finally:
+            try:
+                async with asyncio.timeout(TEARDOWN_SECONDS):
+                    if context:
+                        await context.close()
+            except Exception:
+                # A context that lingers could reach a later gate that gets the same port.
+                _log.warning("A browser context would not close, so its browser is being ended.")
+                self._kill()
+
+    async def close(self) -> None:
+        with suppress(Exception):
+            await asyncio.wait_for(self._browser.close(), TEARDOWN_SECONDS)
+        self._kill()
+        with suppress(Exception):
+            await asyncio.wait_for(self._driver.stop(), TEARDOWN_SECONDS)
+
+    def _kill(self) -> None:
+        self._suspect = True
+        with suppress(psutil.Error):
+            for process in [*self._process.children(recursive=True), self._process]:
+                with suppress(psutil.Error):
+                    process.kill()
+
+
+async def _launch(driver: Playwright, engine: Engine, door: Door) -> Browser:
+    async def launch(sandbox: bool) -> Browser:
+        return await driver.chromium.launch(
+            executable_path=find_browser(engine),
+            args=chromium_flags(door),
+            env=dict(without_secrets(os.environ)),
+            chromium_sandbox=sandbox,
+            # Ctrl-C reaches the whole process group, and must leave running episodes to drain.
+            handle_sigint=False,
+        )
+
+    if os.geteuid() != 0:
+        try:
+            return await launch(sandbox=True)
+        except Error:
+            _log.warning("Chromium's sandbox cannot start on this host, so it runs without one.")
+    return await launch(sandbox=False)

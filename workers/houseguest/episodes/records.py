@@ -1,0 +1,133 @@
+"""Turns a finished visit into its records, and stores them."""
+
+import socket
+import time
+from collections import Counter
+from dataclasses import dataclass
+from datetime import datetime
+
+from houseguest.agents.meter import Meter
+from houseguest.episodes.episode import Visit
+from houseguest.episodes.order import Order, Receipt
+from houseguest.gate.contract import GateRecord, Stop
+from houseguest.judging.program import judge_by_program
+from houseguest.records.archive import Archive
+from houseguest.records.attempt import Attempt
+from houseguest.records.record import now
+from houseguest.records.requests import RequestLog
+from houseguest.records.text import storable
+from houseguest.records.trace import FINAL_SCREENSHOT, WARC, Trace
+from houseguest.version import VERSION
+
+ANSWER_CHARACTERS = 100_000
+_REASON_CHARACTERS = 1_000
+_FREE_KINDS = ("reference", "baseline")
+
+
+@dataclass(frozen=True)
+class Browsed:
+    """An attempt that is over and not yet stored."""
+
+    order: Order
+    attempt: Attempt
+    trace: Trace
+    log: RequestLog
+    attachments: dict[str, bytes]
+    pauses: dict[str, float]
+    model_errors: int
+
+
+def write_up(
+    order: Order,
+    started_at: datetime,
+    stop: Stop,
+    visit: Visit,
+    meter: Meter,
+    gate: GateRecord | None,
+) -> Browsed:
+    evidence = visit.evidence
+    files = {FINAL_SCREENSHOT: evidence.screenshot, WARC: gate.warc if gate else None}
+    attachments = meter.images | {name: data for name, data in files.items() if data}
+    trace = Trace(
+        prompt=meter.prompt,
+        transcript=tuple(meter.transcript),
+        steps=tuple(meter.steps),
+        turns=tuple(meter.turns),
+        notes=(*meter.notes, *evidence.notes),
+        pages=evidence.pages,
+        final=evidence.final,
+        attachments=tuple(attachments),
+    )
+    return Browsed(
+        order=order,
+        attempt=storable(_attempt(order, started_at, stop, visit, meter, gate)),
+        trace=storable(trace),
+        log=gate.log if gate else RequestLog(),
+        attachments=attachments,
+        pauses=gate.pauses if gate else {},
+        model_errors=meter.model_errors,
+    )
+
+
+def _attempt(
+    order: Order,
+    started_at: datetime,
+    stop: Stop,
+    visit: Visit,
+    meter: Meter,
+    gate: GateRecord | None,
+) -> Attempt:
+    answer = visit.finish.answer if visit.finish else None
+    spec, final = order.agent, visit.evidence.final
+    spend_is_known = meter.turns or spec.service or spec.kind in _FREE_KINDS
+    return Attempt(
+        episode=order.episode,
+        number=order.number,
+        ending=stop.ending,
+        reason=stop.reason[:_REASON_CHARACTERS],
+        fault=stop.fault,
+        wall=stop.wall,
+        started_at=started_at,
+        ended_at=now(),
+        seconds=visit.seconds,
+        agent_seconds=None if visit.seconds is None else meter.clock.elapsed,
+        answer=answer.text[:ANSWER_CHARACTERS] if answer and answer.text else None,
+        quote=answer.quote[:ANSWER_CHARACTERS] if answer and answer.quote else None,
+        final_url=final.url if final else None,
+        steps=len(meter.steps) if meter.reported_steps is None else meter.reported_steps,
+        tools=dict(Counter(step.tool for step in meter.steps)),
+        turns=len(meter.turns),
+        usage=meter.usage,
+        cost_usd=meter.cost_usd if spend_is_known else None,
+        model=meter.turns[-1].model if meter.turns else spec.model,
+        agent_version=meter.version or (None if spec.kind == "command" else VERSION),
+        engine_version=visit.engine_version,
+        release=VERSION,
+        requests=sum(not request.refused for request in gate.log.requests) if gate else 0,
+        refusals=gate.refusals if gate else {},
+        hindered=gate.hindered if gate else False,
+        node=socket.gethostname(),
+    )
+
+
+def store_records(archive: Archive, browsed: Browsed) -> Receipt:
+    """The trace first, then the attempt as the commit point, then any verdict by program."""
+    began, attempt = time.monotonic(), browsed.attempt
+    if not archive.put_trace(
+        attempt.episode, attempt.number, browsed.trace, browsed.log, browsed.attachments
+    ):
+        lost = "An earlier try under this number was lost after it had stored its trace."
+        attempt = attempt.model_copy(update={"ending": "error", "fault": "worker", "reason": lost})
+    standing = archive.commit(attempt)
+    store_seconds = time.monotonic() - began
+    verdict = None
+    if standing.ending == "answered" and standing.started_at == attempt.started_at:
+        verdict = judge_by_program(browsed.order.task, standing, browsed.trace)
+    return Receipt(
+        attempt=standing,
+        verdict=verdict,
+        verdict_key=archive.append(verdict) if verdict else None,
+        model_latencies=tuple(turn.latency for turn in browsed.trace.turns),
+        model_errors=browsed.model_errors,
+        store_seconds=store_seconds,
+    )
