@@ -1,0 +1,53 @@
+"""The built-in suites by name, as tasks."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+from houseguest.editions.sites import Site
+from houseguest.editions.tasks import Task
+from houseguest.errors import UserError
+from houseguest.suites.discovery.tasks import discovery_tasks
+from houseguest.suites.fidelity.scenarios import fidelity_tasks
+from houseguest.suites.research.benchmarks import research_suite, research_tasks
+
+SUITES: Mapping[str, str] = {
+    "discovery": "Four families of logged-out tasks on every site, judged pass or fail.",
+    "research": "Nine research benchmarks on the open web, each marked out of 100.",
+    "source-fidelity": "Six scenarios on staying true to sources, labelled and never totalled.",
+}
+"""Each suite's name, and what it is."""
+
+_PARTS: Mapping[str, Callable[[Sequence[Site]], dict[str, list[Task]]]] = {
+    "discovery": discovery_tasks,
+    "research": lambda sites: research_tasks(),
+    "source-fidelity": lambda sites: fidelity_tasks(),
+}
+
+
+def suite_tasks(name: str, sites: Sequence[Site] = (), only: Sequence[str] = ()) -> list[Task]:
+    """A suite's tasks. `only` names families, benchmarks, scenarios or task ids, in any case."""
+    if name not in SUITES:
+        raise UserError(f"There is no suite named {name!r}.", f"Name one of {', '.join(SUITES)}.")
+    parts = _PARTS[name](sites)
+    tasks = [task for part in parts.values() for task in part]
+    if not only:
+        return tasks
+    chosen = {task.id for wanted in only for task in _named(name, parts, wanted)}
+    return [task for task in tasks if task.id in chosen]
+
+
+def _named(suite: str, parts: dict[str, list[Task]], wanted: str) -> list[Task]:
+    name = wanted.strip().casefold()
+    if found := [
+        task
+        for part, tasks in parts.items()
+        for task in tasks
+        if name in (part.casefold(), task.id.casefold())
+    ]:
+        return found
+    fix = f"In `only`, choose from {', '.join(parts)}."
+    if suite == "research" and name.upper() in research_suite().benchmarks:
+        raise UserError(
+            f"The research benchmark {name.upper()} needs a login, and the fleet never signs in.",
+            f"{fix} A run of it made elsewhere can be read with `houseguest import`.",
+        )
+    raise UserError(f"The {suite} suite has no part named {wanted!r}.", fix)

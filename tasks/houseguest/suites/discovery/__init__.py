@@ -1,0 +1,1 @@
+"""The discovery suite: four families of logged-out tasks for any list of sites."""

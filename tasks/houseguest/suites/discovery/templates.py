@@ -1,0 +1,66 @@
+"""The discovery suite's families and verticals, as its data file gives them."""
+
+import re
+import unicodedata
+from functools import cache, cached_property
+from typing import Literal
+
+from houseguest.frozen import Frozen
+from houseguest.suites.bundled import read_data
+
+FamilyName = Literal["find", "policy", "estimate", "accessibility"]
+GENERAL = "general"
+
+
+class Family(Frozen):
+    title: str
+    params: tuple[str, ...]
+    instructions: str
+    criteria: str
+
+
+class Template(Frozen):
+    ask: str
+    params: dict[str, str]
+    criteria: str = ""
+    """What this vertical adds to the family's criteria. It must hold for any parameters."""
+
+
+class Vertical(Frozen):
+    synonyms: tuple[str, ...] = ()
+    templates: dict[FamilyName, Template]
+
+
+class DiscoverySuite(Frozen):
+    instructions: str
+    silence: str
+    families: dict[FamilyName, Family]
+    verticals: dict[str, Vertical]
+
+    @property
+    def parameters(self) -> set[str]:
+        return {name for family in self.families.values() for name in family.params}
+
+    def vertical_of(self, spelling: str) -> str:
+        """The vertical that a site list means. "Travel & Tourism/Hotels" is `travel`."""
+        phrases = [spelling, *re.split(r"[/>&,+|]|\band\b", spelling, flags=re.IGNORECASE)]
+        known = (self._names[name] for name in map(_folded, phrases) if name in self._names)
+        return next(known, GENERAL)
+
+    @cached_property
+    def _names(self) -> dict[str, str]:
+        return {
+            _folded(spelling): name
+            for name, vertical in self.verticals.items()
+            for spelling in (name, *vertical.synonyms)
+        }
+
+
+@cache
+def discovery_suite() -> DiscoverySuite:
+    return read_data("discovery/discovery.yaml", DiscoverySuite)
+
+
+def _folded(name: str) -> str:
+    letters = unicodedata.normalize("NFKD", name.casefold())
+    return re.sub(r"[\W_]", "", letters).removesuffix("s")

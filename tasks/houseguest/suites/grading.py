@@ -1,0 +1,60 @@
+"""Grades an answered attempt by its suite's own rubric."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, TypeVar
+
+from houseguest.editions.checks import SuiteCheck
+from houseguest.editions.tasks import Task
+from houseguest.errors import UserError
+from houseguest.records.attempt import Attempt
+from houseguest.records.record import now
+from houseguest.records.trace import Trace
+from houseguest.records.verdict import Verdict
+from houseguest.suites.fidelity.grading import FidelityGrade, grade_scenario
+from houseguest.suites.fidelity.scenarios import fidelity_suite
+from houseguest.suites.research.benchmarks import research_suite
+from houseguest.suites.research.grading import grade_benchmark
+from houseguest.suites.research.points import ResearchGrade
+
+if TYPE_CHECKING:
+    from pydantic import BaseModel
+
+    from houseguest.judging.model import JudgeModel, Reply
+
+T = TypeVar("T")
+
+
+async def grade(
+    check: SuiteCheck, task: Task, attempt: Attempt, trace: Trace | None, model: "JudgeModel"
+) -> Verdict:
+    """A `graded` verdict. Raises JudgeUnavailable, which leaves the attempt `unjudged`."""
+    graded: ResearchGrade | FidelityGrade
+    reply: Reply[BaseModel]
+    if check.suite == "research":
+        benchmark = _item(check, research_suite().benchmarks)
+        graded, reply = await grade_benchmark(benchmark, attempt, trace, model)
+    else:
+        scenario = _item(check, fidelity_suite().scenarios)
+        graded, reply = await grade_scenario(scenario, task, attempt, trace, model)
+    return Verdict(
+        episode=attempt.episode,
+        attempt=attempt.number,
+        at=now(),
+        finding="graded",
+        reason=graded.reason,
+        by="model",
+        checks=task.check,
+        grade=graded.model_dump(mode="json"),
+        model=reply.model,
+        usage=reply.usage,
+        cost_usd=reply.cost_usd,
+    )
+
+
+def _item(check: SuiteCheck, items: Mapping[str, T]) -> T:
+    if check.item not in items:
+        raise UserError(
+            f"The {check.suite} suite has no item named {check.item!r}.",
+            f"Name one of {', '.join(items)}.",
+        )
+    return items[check.item]

@@ -1,0 +1,1 @@
+"""The research suite: twelve benchmarks, each marked out of 100."""
