@@ -15,7 +15,8 @@ def outline(results: Results, forecast: Forecast) -> Iterator[str]:
     sites = [site for name, site in plan.sites.items() if name not in results.withdrawn]
     verticals = Counter(site.vertical or "no vertical" for site in sites)
     yield f"Edition   {plan.name}"
-    yield f"Sites     {len(sites):,} admitted ({_listed([f'{v} {n:,}' for v, n in verticals.items()])})"
+    counts = [f"{vertical} {count:,}" for vertical, count in verticals.items()]
+    yield f"Sites     {len(sites):,} admitted ({_listed(counts)})"
     yield f"          {_listed([site.site for site in sites])}"
     yield f"Excluded  {len(results.excluded):,}"
     for exclusion in results.excluded[:_MOST_LISTED]:

@@ -27,6 +27,7 @@ _FINDINGS: dict[Finding, Outcome] = {
     "fail": "failed",
     "cannot_tell": "unjudged",
     "graded": "graded",
+    "not_applicable": "not_applicable",
 }
 
 

@@ -4,6 +4,7 @@ import json
 import re
 from contextlib import suppress
 from importlib.resources import files
+from itertools import filterfalse
 from urllib.parse import unquote, urldefrag, urlsplit
 
 from playwright.async_api import Error
@@ -15,69 +16,10 @@ from houseguest.editions.domains import site_of
 
 _MOST_PAGES = 5
 _LINKS = files("houseguest.agents").joinpath("links.js").read_text()
-_STOP_WORDS = frozenset(
-    [
-        "a",
-        "about",
-        "an",
-        "and",
-        "answer",
-        "any",
-        "are",
-        "as",
-        "at",
-        "be",
-        "by",
-        "can",
-        "could",
-        "do",
-        "does",
-        "find",
-        "for",
-        "from",
-        "give",
-        "has",
-        "have",
-        "how",
-        "i",
-        "if",
-        "in",
-        "is",
-        "it",
-        "its",
-        "many",
-        "me",
-        "much",
-        "my",
-        "no",
-        "not",
-        "of",
-        "on",
-        "or",
-        "please",
-        "quote",
-        "say",
-        "says",
-        "sentence",
-        "site",
-        "tell",
-        "that",
-        "the",
-        "there",
-        "this",
-        "to",
-        "was",
-        "what",
-        "when",
-        "where",
-        "which",
-        "who",
-        "will",
-        "with",
-        "yes",
-        "you",
-        "your",
-    ]
+_STOP_WORDS = re.compile(
+    "a|about|an|and|answer|any|are|as|at|be|by|can|could|do|does|find|for|from|give|has|have|how|"
+    "i|if|in|is|it|its|many|me|much|my|no|not|of|on|or|please|quote|say|says|sentence|site|"
+    "tell|that|the|there|this|to|was|what|when|where|which|who|will|with|yes|you|your"
 )
 _YES_OR_NO = re.compile(r"(?i)^\s*(is|are|can|could|do|does|may|must|will|has|have)\b|yes or no")
 _WANTS_A_NUMBER = re.compile(r"(?i)\b(how (many|much|long)|price|cost|fee|what year)\b")
@@ -141,7 +83,7 @@ class BaselineAgent:
 
 def _words(text: str) -> frozenset[str]:
     """Content words, cut to a crude stem so that `returns` meets `returned`."""
-    words = (word for word in re.findall(r"\w+", text.casefold()) if word not in _STOP_WORDS)
+    words = filterfalse(_STOP_WORDS.fullmatch, re.findall(r"\w+", text.casefold()))
     return frozenset(re.sub(r"(?<=\w{3})(ing|ed|es|e|s)$", "", word)[:7] for word in words)
 
 

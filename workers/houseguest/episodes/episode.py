@@ -5,7 +5,7 @@ import logging
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from houseguest.agents.contract import Agent, AgentFailed, Answer, Apart, Brief, HarnessFault
 from houseguest.agents.meter import LimitReached
@@ -24,7 +24,7 @@ class Visit:
     """Filled in as the episode goes, so that a crash loses none of what came before it."""
 
     finish: Finish | None = None
-    evidence: Evidence = Evidence()
+    evidence: Evidence = field(default_factory=Evidence)
     engine_version: str | None = None
     seconds: float | None = None
 

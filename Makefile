@@ -1,0 +1,71 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PYTEST := $(BIN)/pytest -q
+COMPOSE := docker compose --project-directory infra
+
+.PHONY: help setup demo lint format test test-slow test-faults test-vendors test-local-model \
+	setup-browser setup-vendors bench up demo-up down
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "%-18s%s\n", $$1, $$2}' $(MAKEFILE_LIST)
+
+.venv/installed: pyproject.toml
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --editable '.[dev,gemini,cluster]'
+	touch $@
+
+setup-browser: .venv/installed
+	@scripts/setup-browser.sh chromium
+
+setup: setup-browser ## Install all that the demo and the tests need
+	@scripts/setup-browser.sh headless-shell
+	@scripts/setup-tests.sh
+
+setup-vendors: setup ## Install other vendors' agents, for their tests
+	@scripts/setup-vendors.sh
+
+demo: setup-browser ## Run the demo edition and write its report
+	$(BIN)/houseguest demo
+
+lint: .venv/installed ## Run ruff, mypy and import-linter
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+format: .venv/installed ## Apply ruff's fixes and format
+	$(BIN)/ruff check --fix .
+	$(BIN)/ruff format .
+
+test: setup ## Run the main test suite
+	$(PYTEST) -m 'not (slow or faults or vendors or local_model)'
+
+test-slow: setup ## Test packaging, monitoring, deployment files and long runs
+	$(PYTEST) -m slow
+
+test-faults: setup ## Break a three-node cluster in every way that it must survive
+	$(PYTEST) -m faults
+
+test-vendors: setup-vendors ## Run other vendors' real packages through the gate
+	$(PYTEST) -m vendors
+
+test-local-model: setup ## Let a small real model drive the compact surface
+	@scripts/setup-local-model.sh
+	$(PYTEST) -m local_model
+
+bench: setup ## Measure every figure in docs/performance.md; BENCH=name picks some
+	@scripts/setup-bench.sh
+	$(BIN)/python -m benchmarks $(BENCH)
+
+infra/.env:
+	scripts/write-compose-env.sh $@
+
+up: infra/.env ## Start Ray, SeaweedFS, Prometheus and Grafana with Compose; WORKERS=n scales
+	$(COMPOSE) up --detach --build --wait --scale worker=$(or $(WORKERS),2)
+
+demo-up: ## Run the demo edition on the stack that `make up` started
+	mkdir -p houseguest-demo
+	HOST_USER=$$(id -u):$$(id -g) $(COMPOSE) run --rm --use-aliases coordinator
+
+down: ## Stop the Compose stack, keeping its data
+	$(COMPOSE) down

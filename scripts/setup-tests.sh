@@ -1,0 +1,20 @@
+#!/bin/sh
+# Install the real parts that the tests run against. Does nothing where they are all here.
+set -eu
+cd "$(dirname "$0")/.."
+. scripts/system-packages.sh
+
+missing=""
+[ -d /usr/share/doc/python3.11/html ] || missing="$missing python3.11-doc"
+command -v promtool >/dev/null || missing="$missing prometheus"
+command -v ip >/dev/null || missing="$missing iproute2"
+command -v nft >/dev/null || missing="$missing nftables"
+command -v npm >/dev/null || missing="$missing nodejs npm"
+# shellcheck disable=SC2086
+[ -z "$missing" ] || install_packages $missing
+
+conda_tool minio minio minio-server
+conda_tool compose docker-compose docker-compose
+conda_tool kustomize kustomize kustomize
+[ -d .tools/verifier/node_modules/http-message-sig ] ||
+    npm install --silent --prefix .tools/verifier http-message-sig@0.3.0 web-bot-auth@0.1.3
