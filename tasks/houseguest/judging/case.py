@@ -29,7 +29,9 @@ class Case:
     pages_left_out: int
 
 
-def case_of(task: Task, attempt: Attempt, trace: Trace, blindfold: Blindfold) -> Case:
+def case_of(
+    task: Task, attempt: Attempt, trace: Trace, blindfold: Blindfold, budget: int = PAGE_CHARACTERS
+) -> Case:
     pages = visited(trace)
     question = " ".join([task.ask, *(check.model_dump_json() for check in task.check)])
     subject_matter = " ".join([question, *(f"{p.url} {p.title} {p.text}" for p in pages)])
@@ -39,7 +41,7 @@ def case_of(task: Task, attempt: Attempt, trace: Trace, blindfold: Blindfold) ->
 
     answer = claimed(final_answer(attempt.answer or "").strip() or attempt.answer or "")
     quote = claimed(attempt.quote or "")
-    short = shortened(pages, f"{answer} {quote}", question, PAGE_CHARACTERS)
+    short = shortened(pages, f"{answer} {quote}", question, budget)
     final, earlier = (short[0], short[1:]) if trace.final else (None, short)
     fullest = set(sorted(earlier, key=lambda page: -len(page.text))[:MOST_PAGES])
     shown = tuple(page for page in dict.fromkeys(earlier) if page in fullest)

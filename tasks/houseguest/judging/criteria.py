@@ -64,6 +64,8 @@ def _evidence(case: Case) -> str:
 
 def _page(tag: str, page: PageText) -> str:
     status = {"status": str(page.status)} if page.status else {}
+    if page.refused:
+        status = {"refused": "the harness did not load this page; the text is its own notice"}
     return fenced(tag, page.text, url=cut(page.url, 300), title=cut(page.title, 150), **status)
 
 
@@ -78,7 +80,7 @@ def _question(case: Case) -> str:
     """It follows the pages, so that no page has the last word."""
     parts = [
         fenced("claimed_answer", case.answer),
-        *([fenced("claimed_quote", case.quote)] if case.quote else []),
+        fenced("claimed_quote", case.quote) if case.quote else "No quote was given.",
         fenced("task", case.task.ask),
         fenced("criteria", "\n".join(f"- {text}" for text in criteria_of(case.task))),
     ]

@@ -142,7 +142,7 @@ class JudgeModel:
                 model=self._name,
                 max_tokens=MAX_TOKENS,
                 # A compatible server may ignore `output_config`, so the prompt says it too.
-                system=f"{system}\n\nReply with one JSON object of this schema:\n{json.dumps(shape)}",
+                system=f"{system}\n\nReply in JSON, to this schema:\n{json.dumps(shape)}",
                 messages=[{"role": "user", "content": cast(Any, list(content))}],
                 output_config=(
                     {"format": {"type": "json_schema", "schema": shape}}

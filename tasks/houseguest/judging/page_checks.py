@@ -5,7 +5,7 @@ from urllib.parse import unquote
 
 from houseguest.editions.checks import PageCheck, YesNoCheck
 from houseguest.judging.ruling import Ruling
-from houseguest.judging.wording import final_answer, fold, quoted, tidy
+from houseguest.judging.wording import final_answer, fold, gives_up, quoted, tidy
 from houseguest.records.trace import PageText, Trace
 
 _YES_OR_NO = re.compile(r"(yes|no|true|false)\b(?! ?(?:/|or|and) ?(?:yes|no|true|false)\b)")
@@ -47,10 +47,17 @@ def check_yes_no(check: YesNoCheck, answer: str, quote: str | None, trace: Trace
     return Ruling("pass", f"The answer is {word}, and {subject} is on {page.url}.")
 
 
+def check_offered_quote(quote: str | None, trace: Trace) -> Ruling | None:
+    """Where a quote is optional, an invented one still fails."""
+    if not quote or gives_up(tidy(quote)) == fold(tidy(quote)) or _page_with(quote, trace):
+        return None
+    return Ruling("fail", f"The quote {quoted(tidy(quote))} is on no visited page.")
+
+
 def _page_with(quote: str, trace: Trace) -> PageText | None:
     forms = {fold(tidy(quote)).lstrip(". "), fold(quote).strip("\"'. ")}
     for page in visited(trace):
-        text = fold(page.text)
+        text = "" if page.refused else fold(page.text)
         if any(form in text for form in forms):
             return page
     return None
@@ -70,6 +77,8 @@ def check_page(check: PageCheck, final_url: str | None, trace: Trace) -> Ruling:
     if url is None or (check.text and not trace.final):
         return Ruling("cannot_tell", "The harness did not capture the final page.")
     subject = f"The final page, {url[:200]},"
+    if trace.final and trace.final.refused:
+        return Ruling("fail", f"{subject} was never loaded: the fleet's etiquette forbids it.")
     if check.url and unquote(check.url) not in unquote(url):
         return Ruling("fail", f"{subject} does not have {quoted(check.url)} in its address.")
     if check.text and trace.final and fold(check.text) not in fold(trace.final.text):

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from houseguest.judging.fences import cut_note
 from houseguest.judging.wording import fold
@@ -47,7 +48,7 @@ def shortened(pages: Sequence[PageText], claim: str, question: str, budget: int)
 def _terms(text: str) -> set[str]:
     """Words and pairs of words: the pairs find the very sentence that was quoted."""
     words = _WORD.findall(fold(text))
-    return {*words, *map(" ".join, zip(words, words[1:], strict=False))}
+    return {*words, *map(" ".join, pairwise(words))}
 
 
 def _weigh(passages: list[_Passage], claim: str, question: str) -> None:
