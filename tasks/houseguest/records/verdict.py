@@ -10,7 +10,8 @@ from houseguest.editions.episodes import EpisodeId
 from houseguest.records.attempt import Usage
 from houseguest.records.record import Record
 
-Finding = Literal["pass", "fail", "cannot_tell", "graded"]
+Finding = Literal["pass", "fail", "cannot_tell", "graded", "not_applicable"]
+"""Only an import gives `not_applicable`: here, that is for a review to say."""
 
 
 class Verdict(Record):
