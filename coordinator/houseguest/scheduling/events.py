@@ -1,0 +1,95 @@
+"""What the scheduler is told, in the past tense. `at` is seconds on any one monotonic clock."""
+
+from typing import Literal, NamedTuple
+
+from houseguest.editions.episodes import EpisodeId
+from houseguest.records.attempt import Attempt
+
+Blame = Literal["site", "model", "fleet"]
+
+
+class Woke(NamedTuple):
+    at: float
+
+
+class Resized(NamedTuple):
+    at: float
+    slots: int
+
+
+class Ended(NamedTuple):
+    """An attempt is over."""
+
+    at: float
+    episode: EpisodeId
+    blame: Blame | None = None
+    """What kept it from a result. None when it has one."""
+    seconds: float = 0
+    cost_usd: float = 0
+    model_answered: bool = False
+    asked_pause: float = 0
+    """What the site's `Crawl-delay` or `Retry-After` asked for."""
+    left_ago: float = 0
+    """How long before `at` the site was given up: storing does not lengthen the pause."""
+
+
+class Returned(NamedTuple):
+    """An episode came back without a visit, so it has spent no attempt."""
+
+    at: float
+    episode: EpisodeId
+    wait: float = 0
+    number_taken: bool = False
+
+
+class Probed(NamedTuple):
+    at: float
+    agent: str
+    answered: bool
+
+
+class StoreFailed(NamedTuple):
+    at: float
+
+
+class StoreRecovered(NamedTuple):
+    at: float
+
+
+class Spent(NamedTuple):
+    """Money that went on something other than browsing."""
+
+    at: float
+    usd: float
+
+
+class Withdrew(NamedTuple):
+    at: float
+    site: str
+
+
+class Interrupted(NamedTuple):
+    at: float
+
+
+Event = (
+    Woke
+    | Resized
+    | Ended
+    | Returned
+    | Probed
+    | StoreFailed
+    | StoreRecovered
+    | Spent
+    | Withdrew
+    | Interrupted
+)
+
+
+def blame_for(attempt: Attempt) -> Blame | None:
+    """A page that keeps crashing the browser or the gate counts as a failing site."""
+    if attempt.is_result:
+        return None
+    if attempt.ending == "unreachable" or attempt.fault in ("browser", "gate"):
+        return "site"
+    return "model" if attempt.fault == "model" else "fleet"

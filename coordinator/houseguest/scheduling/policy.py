@@ -1,0 +1,34 @@
+"""How patient a run is."""
+
+from dataclasses import dataclass
+
+from houseguest.editions.settings import Settings
+
+LONGEST_BACKOFF = 60.0
+
+
+def backoff(failures: int) -> float:
+    """Seconds to wait after this many failures in a row: 1, 2, 4 and so on, up to a minute."""
+    return min(LONGEST_BACKOFF, 2.0 ** min(failures - 1, 10))
+
+
+@dataclass(frozen=True)
+class Policy:
+    attempts: int = 3
+    outage: float = 900
+    budget_usd: float | None = None
+
+    @classmethod
+    def of(cls, settings: Settings) -> "Policy":
+        budget = settings.budget.usd if settings.budget else None
+        return cls(settings.limits.attempts, settings.limits.outage, budget)
+
+    @property
+    def parks_after(self) -> int:
+        """Failures in a row. More than one episode can cause, so one bad page parks no shard."""
+        return max(5, 2 * self.attempts)
+
+    @property
+    def patience(self) -> float:
+        """The longest wait for a first worker, or for a site that asked to be left alone."""
+        return max(300, self.outage)

@@ -1,0 +1,203 @@
+"""Decides what runs next. Events come in with their times, and commands go out."""
+
+import math
+from collections.abc import Iterator
+
+from houseguest.editions.episodes import ROAM, EpisodeId
+from houseguest.scheduling import events
+from houseguest.scheduling.backlog import Backlog
+from houseguest.scheduling.commands import Command, Finish, GiveUp, Start, Warn, Why
+from houseguest.scheduling.line import Line
+from houseguest.scheduling.outages import Outages
+from houseguest.scheduling.policy import LONGEST_BACKOFF, Policy, backoff
+from houseguest.scheduling.purse import Purse
+from houseguest.scheduling.shard import Shard
+from houseguest.scheduling.standing import Standing
+
+
+class Scheduler:
+    """Answer each Start with Ended or Returned, each Probe with Probed, and `wake_at` with Woke.
+
+    Its idea of a site's pause only keeps slots busy. The lease table has the last word.
+    """
+
+    def __init__(self, backlog: Backlog, policy: Policy, now: float, spent_usd: float = 0) -> None:
+        self.purse = Purse(policy.budget_usd, spent_usd)
+        self.running: dict[EpisodeId, int] = {}
+        self._backlog = backlog
+        self._policy = policy
+        self._shards = {
+            name: Shard(name, 0 if roams else backlog.plan.pause(name), left, roams)
+            for name, left in backlog.left.items()
+            for roams in [name.startswith(ROAM)]
+        }
+        self._line = Line(self._shards.values())
+        self._outages = Outages(backlog.plan.edition.agents, policy.outage)
+        self._tried: dict[EpisodeId, tuple[int, int]] = {}
+        """Of episodes without a result yet: the last number used, and this run's tries."""
+        self._slots = 0
+        self._workers_due = now + policy.patience
+        self._store_due = math.inf
+        self._interrupted = self._finished = False
+
+    @property
+    def wake_at(self) -> float:
+        return min(
+            self._line.next_wake, self._outages.next_probe, self._store_due, self._workers_due
+        )
+
+    def handle(self, event: events.Event) -> list[Command]:
+        if self._finished:
+            return []
+        commands = list(self._apply(event))
+        commands += self._outages.due(event.at)
+        self._line.wake(event.at)
+        if self._outages.reopened:
+            self._outages.reopened = False
+            self._line.unstall()
+        commands += self._starts()
+        if why := self._why_finish(event.at):
+            self._finished = True
+            commands.append(Finish(why))
+        return commands
+
+    def standing(self) -> Standing:
+        """Takes time in proportion to the number of shards."""
+        live = [s for s in self._shards.values() if s.state not in ("done", "parked")]
+        seconds_left = None
+        if (mean := self._line.mean_seconds) is not None and self._slots:
+            episodes = sum(shard.waiting for shard in live) + len(self.running) / 2
+            longest = max((s.work(mean) for s in live if not s.roams), default=0)
+            seconds_left = max(episodes * mean / self._slots, longest)
+        return Standing(
+            running=len(self.running),
+            waiting=sum(shard.waiting for shard in self._shards.values()),
+            slots=self._slots,
+            shards=dict(self._line.states),
+            paused_agents=self._outages.paused_agents,
+            spent_usd=self.purse.spent_usd,
+            store_up=self._store_due == math.inf,
+            width=sum(s.waiting + s.running if s.roams else 1 for s in live),
+            seconds_left=seconds_left,
+        )
+
+    def _apply(self, event: events.Event) -> Iterator[Command]:
+        match event:
+            case events.Ended():
+                yield from self._ended(event)
+            case events.Returned():
+                yield from self._returned(event)
+            case events.Resized(at, slots):
+                due = min(self._workers_due, at + self._policy.patience)
+                self._slots, self._workers_due = slots, math.inf if slots else due
+            case events.Probed(at, agent, answered):
+                yield from self._outages.probed(agent, answered, at)
+            case events.StoreFailed(at) if self._store_due == math.inf:
+                self._store_due = at + self._policy.outage
+                yield Warn("The store does not answer. No new session starts until it does.")
+            case events.StoreRecovered() if self._store_due != math.inf:
+                self._store_due = math.inf
+                yield Warn("The store answers again.")
+            case events.Spent(_, usd):
+                self.purse.spent_usd += usd
+            case events.Withdrew(_, site) if shard := self._shards.get(site):
+                shard.withdrawn, shard.waiting = True, 0
+                self._line.mark(shard, "done")
+            case events.Interrupted():
+                self._interrupted = True
+
+    def _starts(self) -> Iterator[Start]:
+        if self._interrupted or self._store_due != math.inf:
+            return
+        while len(self.running) < self._slots and not self.purse.committed:
+            if (shard := self._line.pop()) is None:
+                return
+            if shard.queue is None:
+                shard.fill(self._backlog.episodes(shard.name))
+            if episode := shard.take(self._outages.may_run):
+                yield self._start(shard, episode)
+            else:
+                self._line.stall(shard)
+
+    def _start(self, shard: Shard, episode: EpisodeId) -> Start:
+        last, _ = self._tried.get(episode) or (self._backlog.last_number(episode), 0)
+        self.running[episode] = last + 1
+        self._outages.started(episode)
+        self.purse.started(episode.agent)
+        if shard.roams and shard.waiting:
+            self._line.join(shard)
+        else:
+            self._line.mark(shard, "running")
+        return Start(episode, last + 1)
+
+    def _come_back(self, episode: EpisodeId, usd: float = 0) -> tuple[Shard, int, int]:
+        shard = self._shards[episode.site]
+        shard.running -= 1
+        self.purse.ended(episode.agent, usd)
+        return shard, self.running.pop(episode), self._tried.pop(episode, (0, 0))[1]
+
+    def _returned(self, event: events.Returned) -> Iterator[Command]:
+        shard, number, tries = self._come_back(event.episode)
+        self._outages.told_nothing(event.episode)
+        if not shard.withdrawn:
+            self._tried[event.episode] = number - (not event.number_taken), tries
+            shard.put_first(event.episode)
+        yield from self._rest(shard, event.at, event.wait)
+
+    def _ended(self, event: events.Ended) -> Iterator[Command]:
+        shard, number, tries = self._come_back(event.episode, event.cost_usd)
+        yield from self._note_model(event)
+        wait = max(shard.pause, event.asked_pause) - event.left_ago
+        if event.blame is None:
+            shard.failures = 0
+            self._line.time(shard, event.seconds)
+        elif tries + 1 < self._policy.attempts and not shard.withdrawn:
+            self._tried[event.episode] = number, tries + 1
+            shard.put_last(event.episode)
+            wait = max(wait, backoff(tries + 1))
+        else:
+            yield GiveUp(event.episode)
+        if event.blame == "site":
+            shard.failed(event.episode.task, event.at)
+            wait = max(wait, backoff(shard.failures))
+        yield from self._rest(shard, event.at, wait)
+
+    def _note_model(self, event: events.Ended) -> Iterator[Command]:
+        if event.blame == "model":
+            yield from self._outages.failed(event.episode, event.at)
+        elif event.model_answered and event.blame is None:
+            yield from self._outages.answered(event.episode)
+        else:
+            self._outages.told_nothing(event.episode)
+
+    def _rest(self, shard: Shard, now: float, wait: float) -> Iterator[Command]:
+        """A parked shard gets further turns while the run goes on, but never holds it open."""
+        policy = self._policy
+        if not shard.waiting:
+            self._line.mark(shard, "running" if shard.running else "done")
+        elif shard.failures >= policy.parks_after:
+            until = now + max(wait, LONGEST_BACKOFF, now - shard.failing_since)
+            hopeless = until > shard.failing_since + policy.outage
+            self._line.sleep(shard, "parked", math.inf if hopeless else until)
+            yield Warn(f"{shard.name} failed {shard.failures} times in a row, so it is parked.")
+        elif wait > shard.pause + policy.patience:
+            self._line.sleep(shard, "parked", now + wait)
+            yield Warn(f"{shard.name} is to be left alone for {wait:,.0f} s, so it is parked.")
+        else:
+            self._line.sleep(shard, "resting", now + wait)
+
+    def _why_finish(self, now: float) -> Why | None:
+        if now >= self._store_due:
+            return "store"
+        if self.running:
+            return None
+        if self._interrupted:
+            return "interrupted"
+        states = self._line.states
+        if not (states["ready"] or states["resting"] or states["stalled"]):
+            return "done"
+        if self.purse.empty:
+            return "budget"
+        if not (states["ready"] or states["resting"] or self._outages.hopeful):
+            return "model"
+        return "workers" if now >= self._workers_due else None
