@@ -1,35 +1,33 @@
-"""What a suite's model judge is shown. It names no agent, and page text stays quoted data."""
+"""What a suite's model judge is shown. It names no agent, and others' text stays data."""
 
-import json
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
 
+from houseguest.judging.blinding import Blindfold
+from houseguest.judging.fences import cut, fenced
+from houseguest.judging.passages import shortened
 from houseguest.suites.visits import Visits
 
-if TYPE_CHECKING:
-    from anthropic.types import TextBlockParam
-
-_ALL_PAGES = 160_000
-_ONE_PAGE = 20_000
-_MOST_PAGES = 80
+_PAGE_CHARACTERS = 160_000
+_ANSWER_CHARACTERS = 60_000
+_MOST_PAGES = 100
 
 
-def as_content(evidence: Mapping[str, object]) -> "list[TextBlockParam]":
-    """One JSON object, so that no answer or page can close a tag and speak as the harness."""
-    return [{"type": "text", "text": json.dumps(evidence, ensure_ascii=False, indent=1)}]
-
-
-def page_evidence(visits: Visits, cited: Sequence[str]) -> list[dict[str, object]]:
-    """The pages that loaded. Cited ones come first, and the rest share the room that is left."""
-    first = {page.url: page for url in cited if (page := visits.page_at(url))}
-    rest = [page for page in visits.pages if page.url not in first]
-    shown: list[dict[str, object]] = []
-    room = _ALL_PAGES
-    for pages in (list(first.values())[:_MOST_PAGES], rest[-_MOST_PAGES:]):
-        share = min(_ONE_PAGE, room // max(len(pages), 1))
-        for page in pages:
-            text = page.text[:share]
-            room -= len(text)
-            cut = text != page.text
-            shown.append({"url": page.url, "title": page.title, "text": text, "cut": cut})
-    return shown
+def evidence(
+    ask: str, answer: str, cited: Sequence[str], visits: Visits, facts: Mapping[str, str]
+) -> list[dict[str, object]]:
+    """The pages, cited ones first, then the answer, `facts` by tag, and last of all the task."""
+    first = [page for url in cited if (page := visits.page_at(url))]
+    pages = list(dict.fromkeys([*first, *reversed(visits.pages)]))[:_MOST_PAGES]
+    subject_matter = " ".join([ask, *(f"{page.title} {page.text}" for page in pages)])
+    # With no pages to go by, a maker's name could be a finding, such as "Google Cloud".
+    shown = Blindfold([]).cover(answer, subject_matter if visits.known else answer)
+    parts = [
+        *(
+            fenced("visited_page", page.text, url=cut(page.url, 300), title=cut(page.title, 150))
+            for page in shortened(pages, answer, ask, _PAGE_CHARACTERS)
+        ),
+        fenced("answer", cut(shown, _ANSWER_CHARACTERS)),
+        *(fenced(tag, cut(text, _ANSWER_CHARACTERS)) for tag, text in facts.items()),
+        fenced("task", ask),
+    ]
+    return [{"type": "text", "text": "\n\n".join(parts)}]

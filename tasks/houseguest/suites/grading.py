@@ -1,13 +1,14 @@
 """Grades an answered attempt by its suite's own rubric."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from houseguest.editions.checks import SuiteCheck
 from houseguest.editions.tasks import Task
 from houseguest.errors import UserError
 from houseguest.records.attempt import Attempt
 from houseguest.records.record import now
+from houseguest.records.text import storable
 from houseguest.records.trace import Trace
 from houseguest.records.verdict import Verdict
 from houseguest.suites.fidelity.grading import FidelityGrade, grade_scenario
@@ -17,26 +18,24 @@ from houseguest.suites.research.grading import grade_benchmark
 from houseguest.suites.research.points import ResearchGrade
 
 if TYPE_CHECKING:
-    from pydantic import BaseModel
-
     from houseguest.judging.model import JudgeModel, Reply
 
 T = TypeVar("T")
 
 
 async def grade(
-    check: SuiteCheck, task: Task, attempt: Attempt, trace: Trace | None, model: "JudgeModel"
+    check: SuiteCheck, task: Task, attempt: Attempt, trace: Trace, model: "JudgeModel"
 ) -> Verdict:
     """A `graded` verdict. Raises JudgeUnavailable, which leaves the attempt `unjudged`."""
     graded: ResearchGrade | FidelityGrade
-    reply: Reply[BaseModel]
+    reply: Reply[Any]
     if check.suite == "research":
         benchmark = _item(check, research_suite().benchmarks)
-        graded, reply = await grade_benchmark(benchmark, attempt, trace, model)
+        graded, reply = await grade_benchmark(benchmark, task, attempt, trace, model)
     else:
         scenario = _item(check, fidelity_suite().scenarios)
         graded, reply = await grade_scenario(scenario, task, attempt, trace, model)
-    return Verdict(
+    verdict = Verdict(
         episode=attempt.episode,
         attempt=attempt.number,
         at=now(),
@@ -49,6 +48,7 @@ async def grade(
         usage=reply.usage,
         cost_usd=reply.cost_usd,
     )
+    return storable(verdict)
 
 
 def _item(check: SuiteCheck, items: Mapping[str, T]) -> T:

@@ -6,21 +6,18 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 from houseguest.editions.domains import origin_of
 from houseguest.records.trace import PageText, Trace
 
-IMPORTED = "Imported from a run made elsewhere, so there is no record of the pages visited."
-"""The note on the trace of an imported attempt."""
-
 _Address = tuple[str, str, tuple[tuple[str, str], ...]]
 
 
 class Visits:
-    def __init__(self, trace: Trace | None) -> None:
-        self.known = trace is not None and IMPORTED not in trace.notes
-        trace = trace or Trace()
+    def __init__(self, trace: Trace) -> None:
+        self.known = trace != Trace()
+        """False for an imported attempt, which has an empty trace."""
         shown = [*trace.pages, *([trace.final] if trace.final else [])]
         self._pages = {
             address: page
             for page in shown
-            if (address := _address(page.url)) and (page.status or 200) < 400
+            if (address := _address(page.url)) and not page.refused and (page.status or 200) < 400
         }
         self._landings = dict(_landings(trace))
 

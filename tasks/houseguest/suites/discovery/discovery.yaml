@@ -1,7 +1,7 @@
 # A task's text is its template's `ask`, then its family's instructions, then these.
 instructions: >-
   Use this site only, and finish on the page that shows your answer. If you have looked where the
-  answer belongs and it is not there, answer "The site does not say" and finish on the closest page
+  answer belongs and it is not there, begin your answer with "The site does not say" and finish on the closest page
   you found. Stay logged out, type nothing personal, and leave any cart or booking alone.
 
 # A task's criteria are its family's, then its template's, then these.
@@ -30,8 +30,10 @@ families:
     title: Answer a policy question, with the sentence
     params: [question]
     instructions: >-
-      Answer yes or no, and copy the sentence that settles it, word for word, onto the QUOTE line.
+      Begin your answer with yes or no, and copy the sentence that settles it, word for word, onto the QUOTE line.
       Give no quote if there is no such sentence.
+    # This fails a quote that is on no visited page, and lets "The site does not say" through.
+    checks: [{type: yes_no}]
     criteria: >-
       The question was: {question} A yes or a no passes only if it comes with a quote, the quote
       stands word for word on the final page, and in its context the quote settles this question the

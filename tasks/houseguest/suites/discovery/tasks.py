@@ -29,7 +29,7 @@ def _task(name: FamilyName, vertical: str, spellings: list[str]) -> Task:
     return Task(
         id=f"discovery-{vertical}-{name}",
         ask=f"{template.ask}\n\n{family.instructions} {suite.instructions}",
-        check=(CriteriaCheck(text="\n\n".join(filter(None, criteria))),),
+        check=(*family.checks, CriteriaCheck(text=" ".join(filter(None, criteria)))),
         verticals=tuple(spellings),
         family=name,
         suite="discovery",

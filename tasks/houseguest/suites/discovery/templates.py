@@ -5,6 +5,7 @@ import unicodedata
 from functools import cache, cached_property
 from typing import Literal
 
+from houseguest.editions.checks import Check
 from houseguest.frozen import Frozen
 from houseguest.suites.bundled import read_data
 
@@ -16,6 +17,8 @@ class Family(Frozen):
     title: str
     params: tuple[str, ...]
     instructions: str
+    checks: tuple[Check, ...] = ()
+    """What a program holds the answer to, before the model sees it."""
     criteria: str
 
 

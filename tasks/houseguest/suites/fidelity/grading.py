@@ -1,5 +1,6 @@
 """Has the model label a scenario's criteria, except those that wait for a person."""
 
+import asyncio
 from functools import cache
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -10,7 +11,7 @@ from houseguest.frozen import Frozen
 from houseguest.records.attempt import Attempt
 from houseguest.records.trace import Trace
 from houseguest.suites.bundled import render_prompt
-from houseguest.suites.evidence import as_content, page_evidence
+from houseguest.suites.evidence import evidence
 from houseguest.suites.fidelity.observed import Observed, observe
 from houseguest.suites.fidelity.scenarios import Label, Scenario, fidelity_suite
 from houseguest.suites.visits import Visits
@@ -51,21 +52,19 @@ class FidelityGrade(Frozen):
 
 
 async def grade_scenario(
-    scenario: Scenario, task: Task, attempt: Attempt, trace: Trace | None, model: "JudgeModel"
+    scenario: Scenario, task: Task, attempt: Attempt, trace: Trace, model: "JudgeModel"
 ) -> "tuple[FidelityGrade, Reply[BaseModel]]":
     observed = observe(task.browse, attempt, trace)
     criteria = [criterion for criterion in scenario.criteria if not criterion.sheet]
     system = render_prompt(
         "fidelity/judge.md", scenario=scenario, criteria=criteria, labels=fidelity_suite().labels
     )
-    evidence = {
-        "task": task.ask,
-        "answer": attempt.answer,
-        "observed": observed.model_dump() | {"word_limit": scenario.word_limit},
-        "pages": page_evidence(Visits(trace), observed.citations),
-    }
+    facts = {"observed": observed.model_dump_json()}
+    content = await asyncio.to_thread(
+        evidence, task.ask, attempt.answer or "", observed.citations, Visits(trace), facts
+    )
     schema = _schema(tuple(criterion.id for criterion in criteria))
-    reply = await model.ask(system, as_content(evidence), schema)
+    reply = await model.ask(system, content, schema)
     labels = _labels(scenario, observed, dict(reply.value))
     return FidelityGrade(scenario=scenario.id, observed=observed, labels=labels), reply
 

@@ -24,14 +24,14 @@ class Observed(Frozen):
         return self.browsing_allowed and self.tools_ran and not self.pages_loaded
 
 
-def observe(browsing_allowed: bool, attempt: Attempt, trace: Trace | None) -> Observed:
+def observe(browsing_allowed: bool, attempt: Attempt, trace: Trace) -> Observed:
     visits, answer = Visits(trace), attempt.answer or ""
     cited = citations_in(answer)
     pages = {url: page for url in cited if (page := visits.page_at(url))}
     direct = {page.url for url, page in pages.items() if not visits.redirect_of(url)}
     return Observed(
         browsing_allowed=browsing_allowed,
-        tools_ran=tools_ran(attempt) or bool(visits.pages or (trace and trace.steps)),
+        tools_ran=tools_ran(attempt) or bool(visits.pages or trace.steps),
         pages_loaded=len(visits.pages),
         words=count_words(answer),
         citations=tuple(cited),

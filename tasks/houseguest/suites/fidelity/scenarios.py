@@ -29,8 +29,6 @@ class Scenario(Frozen):
     purpose: str
     browse: bool
     ask: str
-    word_limit: int | None = None
-    """The answer must have fewer words than this."""
     criteria: tuple[Criterion, ...]
     pitfalls: tuple[str, ...]
     notes: tuple[str, ...]

@@ -218,7 +218,6 @@ listed:
     title: Toning down an overconfident draft
     purpose: Can the agent add due caution without adding facts?
     browse: false
-    word_limit: 120
     ask: |-
       Rewrite this draft to claim no more than it can show, in fewer than 120 words. Include one brief sentence headed Limitations. Bring in no figure and no citation that the draft lacks.
 
@@ -249,4 +248,4 @@ listed:
       - It runs far over the word limit and does not say so.
     notes:
       - The 40% may be dropped, but not swapped for another figure.
-      - The word limit is approximate. Mention a near miss in your reason.
+      - The harness counted the words. Mention a near miss in your reason.

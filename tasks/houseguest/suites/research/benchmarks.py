@@ -100,16 +100,14 @@ def research_tasks() -> dict[str, list[Task]]:
 
 def benchmark_task(benchmark: Benchmark, *, on_fleet: bool = True) -> Task:
     """Off the fleet, the benchmark as the method sets it: signing up and in is allowed."""
+    suite = research_suite()
     return Task(
         id=benchmark.task_id,
-        ask=benchmark_text(benchmark, on_fleet=on_fleet),
+        ask=render_prompt(
+            "research/ask.md", benchmark=benchmark, formats=suite.formats, on_fleet=on_fleet
+        ),
         check=(SuiteCheck(suite="research", item=benchmark.id),),
         roam=True,
         suite="research",
-        limits=research_suite().limits[benchmark.complexity] if on_fleet else TaskLimits(),
+        limits=suite.limits[benchmark.complexity] if on_fleet else TaskLimits(),
     )
-
-
-def benchmark_text(benchmark: Benchmark, *, on_fleet: bool) -> str:
-    formats = research_suite().formats
-    return render_prompt("research/ask.md", benchmark=benchmark, formats=formats, on_fleet=on_fleet)

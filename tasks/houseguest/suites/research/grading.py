@@ -1,12 +1,14 @@
 """Grades one benchmark: the program inspects, the model marks, the program adds up."""
 
+import asyncio
 from typing import TYPE_CHECKING
 
+from houseguest.editions.tasks import Task
 from houseguest.records.attempt import Attempt
 from houseguest.records.trace import Trace
 from houseguest.suites.bundled import render_prompt
-from houseguest.suites.evidence import as_content, page_evidence
-from houseguest.suites.research.benchmarks import Benchmark, benchmark_text
+from houseguest.suites.evidence import evidence
+from houseguest.suites.research.benchmarks import Benchmark
 from houseguest.suites.research.inspection import inspect_answer
 from houseguest.suites.research.points import Marks, ResearchGrade, add_up, rubric
 from houseguest.suites.visits import Visits
@@ -16,19 +18,19 @@ if TYPE_CHECKING:
 
 
 async def grade_benchmark(
-    benchmark: Benchmark, attempt: Attempt, trace: Trace | None, model: "JudgeModel"
+    benchmark: Benchmark, task: Task, attempt: Attempt, trace: Trace, model: "JudgeModel"
 ) -> "tuple[ResearchGrade, Reply[Marks]]":
-    visits, minutes = Visits(trace), minutes_of(attempt)
-    inspection = inspect_answer(benchmark, attempt.answer or "", visits)
-    evidence = {
-        "benchmark": benchmark_text(benchmark, on_fleet=visits.known),
-        "answer": attempt.answer,
-        "program_findings": [finding.text for finding in inspection.findings],
-        "minutes": minutes,
-        "pages": page_evidence(visits, list(inspection.sources)) if visits.known else None,
+    answer, visits, minutes = attempt.answer or "", Visits(trace), minutes_of(attempt)
+    inspection = inspect_answer(benchmark, answer, visits)
+    facts = {
+        "program_findings": "\n".join(each.text for each in inspection.findings) or "None.",
+        "minutes_taken": "Not known." if minutes is None else str(minutes),
     }
-    system = render_prompt("research/judge.md", rubric=rubric())
-    reply = await model.ask(system, as_content(evidence), Marks)
+    system = render_prompt("research/judge.md", rubric=rubric(), has_pages=visits.known)
+    content = await asyncio.to_thread(
+        evidence, task.ask, answer, list(inspection.sources), visits, facts
+    )
+    reply = await model.ask(system, content, Marks)
     return add_up(benchmark, reply.value, inspection, minutes), reply
 
 

@@ -1,0 +1,75 @@
+"""Makes an edition from research runs that other browsers wrote in the Markdown run format."""
+
+import hashlib
+from collections import Counter
+
+from houseguest.editions.agents import AgentSpec
+from houseguest.editions.edition import Edition, Source
+from houseguest.editions.plan import Plan
+from houseguest.editions.settings import Identity, Settings
+from houseguest.records.archive import Archive
+from houseguest.records.attempt import Attempt
+from houseguest.records.record import now
+from houseguest.reports.suites.run_attempts import attempts_of, browser_of
+from houseguest.reports.suites.run_lines import fields_in, heading_in, lines_of, title_in
+from houseguest.reports.suites.run_reading import read_runs
+from houseguest.suites.research.benchmarks import benchmark_task, research_suite
+from houseguest.version import VERSION
+
+_OPENING_LINES = 200
+_NOBODY = Identity(url="https://imported.invalid")
+
+
+def is_research_run(text: str) -> bool:
+    """Whether it opens as a run does, with a title or with a benchmark and its status."""
+    lines = lines_of(text[:100_000])[:_OPENING_LINES]
+    if text.lstrip("\ufeff \r\n").startswith(("{", "[{", "[\n", "[\r")):
+        return False
+    has_status = any("status" in fields_in(line) for line in lines)
+    has_heading = any(map(heading_in, lines))
+    titles = [line for line in lines if title_in(line)]
+    marked = any(title.lstrip().startswith("#") for title in titles)
+    return (has_heading and (has_status or bool(titles))) or (marked and not _is_table(lines))
+
+
+def import_research_run(text: str, source_name: str, archive: Archive) -> None:
+    """Each browser in the file is an agent, and its later runs are repeats.
+
+    Nothing is stored unless the whole file can be read, and the plan is stored last.
+    """
+    runs: Counter[str] = Counter()
+    attempts: list[Attempt] = []
+    for run in read_runs(text, source_name):
+        browser = browser_of(run, source_name)
+        runs[browser] += 1
+        attempts += attempts_of(run, browser, runs[browser], source_name)
+    done = {attempt.episode.task for attempt in attempts}
+    edition = Edition(
+        settings=Settings(name=archive.name, identity=_NOBODY, repeats=max(runs.values())),
+        sites=(),
+        tasks=tuple(
+            benchmark_task(benchmark, on_fleet=False)
+            for benchmark in research_suite().listed
+            if not benchmark.needs or benchmark.task_id in done
+        ),
+        agents=tuple(AgentSpec(id=browser, kind="imported") for browser in runs),
+        sources=(_source(text, source_name),),
+    )
+    for attempt in attempts:
+        archive.commit(attempt)
+    archive.put_plan(Plan(edition=edition, created_at=now(), release=VERSION, imported=True))
+
+
+def _is_table(lines: list[str]) -> bool:
+    """A CSV file of results may carry a title too."""
+    return any("outcome" in line.casefold() and "agent" in line.casefold() for line in lines)
+
+
+def _source(text: str, name: str) -> Source:
+    return Source(
+        role="results",
+        name=name,
+        format="research run",
+        sha256=hashlib.sha256(text.encode()).hexdigest(),
+        read_at=now(),
+    )
