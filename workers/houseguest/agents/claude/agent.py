@@ -1,0 +1,33 @@
+"""The `claude` agent."""
+
+from houseguest.agents.claude.browser.toolset import BrowserSurface
+from houseguest.agents.claude.client import check_model
+from houseguest.agents.claude.compact import CompactSurface
+from houseguest.agents.claude.computer import ComputerSurface
+from houseguest.agents.claude.loop import converse
+from houseguest.agents.claude.surface import Surface
+from houseguest.agents.contract import Answer, Brief
+from houseguest.agents.search import check_search
+from houseguest.browser.session import Session
+from houseguest.editions.agents import AgentSpec
+from houseguest.editions.settings import Settings
+
+
+class ClaudeAgent:
+    def __init__(self, spec: AgentSpec) -> None:
+        self._spec = spec
+
+    async def check(self, settings: Settings) -> None:
+        await check_model(self._spec, settings)
+        if self._spec.search:
+            await check_search(self._spec.id, self._spec.search)
+
+    async def run(self, brief: Brief, session: Session) -> Answer:
+        return await converse(self._spec, brief, self._surface(brief, session))
+
+    def _surface(self, brief: Brief, session: Session) -> Surface:
+        if self._spec.surface == "compact":
+            return CompactSurface(self._spec, brief, session)
+        if self._spec.surface == "computer":
+            return ComputerSurface(brief, session)
+        return BrowserSurface(brief, session)

@@ -1,0 +1,1 @@
+"""`surface: browser`: the native browser toolset, without scripts and uploads."""

@@ -1,0 +1,84 @@
+"""`surface: compact`: a few plain tools and small observations, for any Messages server."""
+
+from collections.abc import Awaitable, Sequence
+
+from anthropic.types import ToolUnionParam
+
+from houseguest.agents.claude import compact_tools as tools
+from houseguest.agents.claude.plain_tools import PlainTool, definition, parsed
+from houseguest.agents.claude.surface import Block, Call, Result, text_block
+from houseguest.agents.contract import Brief
+from houseguest.agents.controls.failure import ActionFailed
+from houseguest.agents.controls.hands import Hands
+from houseguest.agents.controls.keyboard import pause
+from houseguest.agents.controls.numbered import NumberedControls
+from houseguest.agents.controls.travel import travel
+from houseguest.agents.observations.finding import find
+from houseguest.agents.observations.outline import look
+from houseguest.agents.observations.parts import Parts
+from houseguest.agents.observations.reading import Reader
+from houseguest.agents.prompts import wording
+from houseguest.agents.search import search
+from houseguest.browser.session import Session
+from houseguest.editions.agents import AgentSpec
+
+
+class CompactSurface:
+    def __init__(self, spec: AgentSpec, brief: Brief, session: Session) -> None:
+        layout = spec.engine != "lightpanda"
+        self._session = session
+        self._clock = brief.meter.clock
+        self._search = spec.search
+        self._hands = Hands(session, brief.site)
+        self._reader = Reader(session, layout=layout)
+        self._controls = NumberedControls(self._hands, self._reader, layout=layout)
+        self._offered = (*tools.PAGE_TOOLS, tools.Search) if spec.search else tools.PAGE_TOOLS
+        self.tools: Sequence[ToolUnionParam] = [definition(tool) for tool in self._offered]
+        self.instructions = wording("compact")
+
+    async def first_look(self) -> Sequence[Block]:
+        try:
+            return [self._with_notices(look(await self._parts()))]
+        except ActionFailed as failure:
+            return [self._with_notices(f"The page could not be read yet. {failure}")]
+
+    async def call(self, call: Call) -> Result:
+        try:
+            text, failed = await self._run(parsed(call, self._offered)), False
+        except ActionFailed as failure:
+            text, failed = str(failure), True
+        return Result([self._with_notices(text)], failed, self._session.page.url)
+
+    async def _run(self, tool: PlainTool) -> str:
+        if isinstance(tool, tools.Search) and self._search:
+            with self._clock.stopped():
+                return await search(self._search, tool.query)
+        before = self._session.page.url
+        await self._hands.act(self._action(tool))
+        parts = await self._parts()
+        if isinstance(tool, tools.Find):
+            return find(parts, tool.text)
+        if isinstance(tool, tools.Read):
+            return parts.read(tool.part, tool.through)
+        return look(parts, getattr(tool, "control", None) if parts.url == before else None)
+
+    def _action(self, tool: PlainTool) -> Awaitable[None]:
+        match tool:
+            case tools.Click():
+                return self._controls.click(tool.control)
+            case tools.Type():
+                return self._controls.type(tool.control, tool.text, submit=tool.submit)
+            case tools.Select():
+                return self._controls.select(tool.control, tool.option)
+            case tools.Go():
+                return travel(self._session, tool.url)
+            case tools.Back():
+                return travel(self._session, "back")
+            case _:
+                return pause(tool.wait if isinstance(tool, tools.Look) else 0)
+
+    async def _parts(self) -> Parts:
+        return Parts(await self._hands.attempt(self._reader.read()))
+
+    def _with_notices(self, text: str) -> Block:
+        return text_block("\n\n".join([*self._session.take_notices(), text]))

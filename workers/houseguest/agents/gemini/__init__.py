@@ -1,0 +1,1 @@
+"""Gemini's computer use. Only this package imports google-genai, which is an extra."""

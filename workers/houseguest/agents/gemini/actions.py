@@ -1,0 +1,138 @@
+"""Gemini's predefined browser actions, under their current names and their legacy ones."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from houseguest.agents.controls.failure import ActionFailed, problems_of
+from houseguest.agents.controls.guard import Point
+from houseguest.agents.controls.hands import Hands
+from houseguest.agents.controls.keyboard import pause
+from houseguest.agents.controls.keys import chord_of
+from houseguest.agents.controls.pointer import CLICKS, Direction, viewport_of
+from houseguest.agents.controls.travel import travel
+
+T = TypeVar("T")
+_GRID = 1000
+_Place = Annotated[float, Field(ge=0, le=_GRID)] | None
+_SAME_AS = {
+    "click": "left_click",
+    "click_at": "left_click",
+    "hover_at": "move",
+    "key_combination": "hotkey",
+    "open_web_browser": "take_screenshot",
+}
+
+
+class _Arguments(BaseModel):
+    """Those of all the actions. Places are thousandths of the viewport."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True, allow_inf_nan=False)
+
+    x: _Place = None
+    y: _Place = None
+    start_x: _Place = None
+    start_y: _Place = None
+    end_x: _Place = None
+    end_y: _Place = None
+    destination_x: _Place = None
+    destination_y: _Place = None
+    text: str | None = None
+    press_enter: bool | None = None
+    clear_before_typing: bool = True
+    key: str | None = None
+    keys: str | list[str] | None = None
+    direction: Direction | None = None
+    magnitude: float = 800
+    magnitude_in_pixels: float = 300
+    seconds: float = 1
+    url: str | None = None
+
+
+class Actions:
+    def __init__(self, hands: Hands) -> None:
+        self._hands = hands
+
+    async def run(self, name: str, arguments: Mapping[str, Any]) -> None:
+        try:
+            given = _Arguments.model_validate(arguments)
+        except ValidationError as error:
+            raise ActionFailed(problems_of(error)) from None
+        match name := _SAME_AS.get(name, name):
+            case "take_screenshot":
+                pass  # Every action is answered with one.
+            case "navigate":
+                await travel(self._hands.session, _needed(given.url, "url"))
+            case "go_back" | "go_forward":
+                await travel(self._hands.session, name.removeprefix("go_"))
+            case "wait" | "wait_5_seconds":
+                await pause(given.seconds if name == "wait" else 5)
+            case "search":
+                raise ActionFailed("There is no search engine. Use the site's own search.")
+            case "type" | "type_text_at":
+                await self._type(given, legacy=name == "type_text_at")
+            case "press_key" | "hotkey" | "key_down" | "key_up":
+                await self._keys(name, given)
+            case "scroll" | "scroll_at" | "scroll_document":
+                await self._scroll(name, given)
+            case _:
+                await self._point(name, given)
+
+    async def _type(self, given: _Arguments, *, legacy: bool) -> None:
+        """The legacy action also clears the field and presses Enter, unless told not to."""
+        text, keyboard = _needed(given.text, "text"), self._hands.keyboard
+        if legacy or given.x is not None:
+            await self._hands.pointer.click(self._at(given.x, given.y))
+        if legacy and given.clear_before_typing:
+            await keyboard.clear()
+        await keyboard.type(text)
+        if legacy if given.press_enter is None else given.press_enter:
+            await keyboard.press("Enter")
+
+    async def _keys(self, name: str, given: _Arguments) -> None:
+        keyboard = self._hands.keyboard
+        keys = _needed(given.key or given.keys, "key")
+        chord = chord_of(keys if isinstance(keys, str) else "+".join(keys))
+        if name in ("press_key", "hotkey"):
+            await keyboard.press("+".join(chord))
+            return
+        for key in chord:
+            await (keyboard.down(key) if name == "key_down" else keyboard.up(key))
+
+    async def _scroll(self, name: str, given: _Arguments) -> None:
+        direction = _needed(given.direction, "direction")
+        width, height = viewport_of(self._hands.session.page)
+        extent = height if direction in ("up", "down") else width
+        pixels = given.magnitude_in_pixels if name == "scroll" else given.magnitude * extent / _GRID
+        point = (width / 2, height / 2) if given.x is None else self._at(given.x, given.y)
+        await self._hands.pointer.scroll(point, direction, pixels)
+
+    async def _point(self, name: str, given: _Arguments) -> None:
+        pointer = self._hands.pointer
+        if name in CLICKS:
+            await pointer.click(self._at(given.x, given.y), *CLICKS[name])
+        elif name == "move":
+            await pointer.move(self._at(given.x, given.y))
+        elif name in ("mouse_down", "mouse_up"):
+            point = None if given.x is None else self._at(given.x, given.y)
+            await (pointer.down(point) if name == "mouse_down" else pointer.up(point))
+        elif name == "drag_and_drop" and given.start_x is None:
+            end = self._at(given.destination_x, given.destination_y)
+            await pointer.drag(self._at(given.x, given.y), end)
+        elif name == "drag_and_drop":
+            end = self._at(given.end_x, given.end_y)
+            await pointer.drag(self._at(given.start_x, given.start_y), end)
+        else:
+            raise ActionFailed("There is no such action.")
+
+    def _at(self, x: float | None, y: float | None) -> Point:
+        width, height = viewport_of(self._hands.session.page)
+        across, down = _needed(x, "x") * width / _GRID, _needed(y, "y") * height / _GRID
+        return min(across, width - 1), min(down, height - 1)
+
+
+def _needed(value: T | None, name: str) -> T:
+    if value is None:
+        raise ActionFailed(f"Bad input. {name} is missing.")
+    return value

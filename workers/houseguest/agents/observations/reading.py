@@ -1,0 +1,95 @@
+"""Reads a tab, frames and shadow DOM included, and finds its numbered controls again."""
+
+import asyncio
+import json
+from dataclasses import dataclass
+from typing import Any
+
+from playwright.async_api import ElementHandle, Error, Frame
+
+from houseguest.agents.controls.failure import ActionFailed
+from houseguest.agents.observations.lines import Control, Line
+from houseguest.agents.scripts import script
+from houseguest.browser.session import NAVIGATION_SECONDS, Session
+
+MOST_CHARACTERS = 2_000_000
+_MOST_FRAMES = 20
+_FRAME_SECONDS = 5
+_NUMBERS_A_FRAME = 100_000
+"""Skipped after a frame that did not answer: it may have given out numbers all the same."""
+
+
+@dataclass(frozen=True)
+class Reading:
+    url: str
+    title: str
+    lines: list[Line]
+
+
+class Reader:
+    """No number is used twice in an episode, so an old one never hits a new page's control."""
+
+    def __init__(self, session: Session, *, layout: bool = True) -> None:
+        self._session = session
+        self._layout = layout
+        self._next = 1
+        self._frames: dict[int, Frame] = {}
+        self._frames_left = 0
+
+    async def read(self) -> Reading:
+        try:
+            return await self._read()
+        except Error:  # The page moved on while it was being read.
+            await self._session.settle()
+            return await self._read()
+
+    async def control(self, number: int) -> tuple[Frame, ElementHandle]:
+        frame = self._frames.get(number)
+        if frame and not frame.is_detached():
+            handle = await frame.evaluate_handle(script("control"), number)
+            if element := handle.as_element():
+                return frame, element
+        raise ActionFailed(f"There is no control {number} on this page. Look again for its number.")
+
+    async def _read(self) -> Reading:
+        page = self._session.page
+        self._frames, self._frames_left = {}, _MOST_FRAMES
+        found = await self._session.patiently(self._walk(page.main_frame), NAVIGATION_SECONDS)
+        return Reading(page.url, str(found["title"]), await self._lines(page.main_frame, found))
+
+    async def _walk(self, frame: Frame) -> dict[str, Any]:
+        terms = {"next": self._next, "layout": self._layout, "mostCharacters": MOST_CHARACTERS}
+        found: dict[str, Any] = json.loads(await frame.evaluate(script("read_lines"), terms))
+        self._next = found["next"]
+        return found
+
+    async def _lines(self, frame: Frame, found: dict[str, Any]) -> list[Line]:
+        lines = []
+        for fields in found["lines"]:
+            controls = [Control(**control) for control in fields.pop("controls")]
+            self._frames |= {control.number: frame for control in controls if control.number}
+            line = Line(controls=[c for c in controls if c.role != "frame"], **fields)
+            if line.text or line.controls:
+                lines.append(line)
+            for control in controls:
+                if control.role == "frame" and control.number:
+                    lines += await self._framed(control.number)
+        if found["cut"]:
+            lines.append(Line(f"(Text beyond {MOST_CHARACTERS:,} characters cannot be read.)"))
+        return lines
+
+    async def _framed(self, number: int) -> list[Line]:
+        holder = None
+        try:
+            _, holder = await self.control(number)
+            self._frames_left -= 1
+            frame = await holder.content_frame() if self._frames_left >= 0 else None
+            if frame and frame.url:  # A lazy frame has no document until it is scrolled to.
+                found = await asyncio.wait_for(self._walk(frame), _FRAME_SECONDS)
+                return await self._lines(frame, found)
+        except TimeoutError:
+            self._next += _NUMBERS_A_FRAME
+        except (Error, ActionFailed):
+            pass
+        source = await holder.evaluate("frame => frame.src") if holder else None
+        return [Line(f"(A frame here was not read. Its address is {source})")] if source else []

@@ -1,0 +1,132 @@
+"""Tells a field that asks for personal data from one that does not, by what the page calls it."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+Kind = Literal["a password", "payment details", "an e-mail address", "a phone number", "a name"]
+
+
+@dataclass(frozen=True)
+class Field:
+    """Something that takes text or a choice. `type` is an input's, or `select` or `textarea`."""
+
+    type: str = "text"
+    autocomplete: str = ""
+    name: str = ""
+    id: str = ""
+    label: str = ""
+    placeholder: str = ""
+    inputmode: str = ""
+    role: str = ""
+
+
+_BY_AUTOCOMPLETE: dict[Kind, str] = {
+    "a password": r"(current|new)-password|one-time-code",
+    "payment details": r"cc-.*",
+    "an e-mail address": r"email",
+    "a phone number": r"tel(-.*)?",
+    "a name": r"((given|family|additional)-|nick|user)?name|honorific-.*",
+}
+_BY_WORDS: dict[Kind, str] = {
+    "a password": r"\w*pass ?(word|wort|phrase|code)\w*|passwd|pwd?|^((user|login) )?pass$|otp"
+    r"|pin(?! ?code)|mot de passe|contraseña|kennwort",
+    "payment details": r"(credit|debit|payment) ?card\w*|^card$|card ?(number|num|no|holder|exp\w*)"
+    r"|cc ?(number|num|no|name|exp\w*)|^cc$|name on (the )?card|cv[vc]2?|csc|security code|iban|bic"
+    r"|sort code|(account|routing) ?(number|no)|exp(iry|iration)? ?(date|month|year)|expiry|mm yy"
+    r"|mm yyyy(?<!dd mm yyyy)|kartennummer",
+    "an e-mail address": r"\w*e ?mail(addr\w*)?|^mail$|courriel|correo",
+    "a phone number": r"(\w*(tele|cell|mobile|home|work)|contact)?phone(num\w*|no)?"
+    r"(?! (model|brand|case|type|make))|tel|^(your )?(mobile|cell)$|(mobile|cell|contact) ?"
+    r"(number|no)|telefon\w*|téléphone|teléfono",
+    "a name": r"(first|last|full|given|family|middle|sur|fore|nick|user|f|l)name|^(user|login)$"
+    r"|user ?id|vorname|nachname|prénom|^nom$|^nombre$|apellidos?|(john|jane) (doe|smith)",
+}
+_BY_EXAMPLE: dict[Kind, str] = {
+    "an e-mail address": r"\S+@\S+\.\w+",
+    "payment details": r"(\d{4}[ -]){3}\d{4}",
+    "a phone number": r"\(?\d{3}\)?[ .-]\d{3}[ .-]\d{4}|^\+\d[\d ()-]{7,}",
+}
+_PEOPLE = re.compile(
+    r"\b(your|my|first|last|full|given|family|middle|maiden|legal|real|display|preferred|user"
+    r"|account|customer|contact|billing|shipping|recipient|sender|guest|passenger|travell?er"
+    r"|patient|member|holder|child|friend|partner)( s)? name\b"
+    r"|\bname of (the )?(recipient|guest|passenger|travell?er|patient|customer|account holder)"
+)
+_THINGS = re.compile(
+    r"\b(product|item|brand|model|store|shop|city|town|place|street|hotel|company|business|file"
+    r"|package|project|repo|repository|domain|host|recipe|course|event|book|category|tag|table"
+    r"|column|module|function|station|airport|country|school|restaurant|drug) name\b"
+)
+_FILLER = r"(a|the|and|or|enter|type|please|input|required|optional)\b"
+_NAMED_THING = re.compile(rf"\b(?!{_FILLER})\w+ name\b|\bname of\b")
+_SEARCH_NAME = re.compile(r"[qsk]|(\w+ )?(query|search|keywords?)( (terms?|text|query|box|input))?")
+_SEARCH_LABEL = re.compile(r"(search|filter)\b")
+_NUMERIC = re.compile(r"\b(zip\w*|post ?code|postal\w*|plz|pin ?code|qty|quantity|price|amount)\b")
+
+
+def personal_kind(field: Field) -> Kind | None:
+    """What the field asks for, or None if a guest may type into it."""
+    if declared := _declared(field):
+        return declared
+    if field.type == "select":
+        return "payment details" if _by_words(_texts(field)) == "payment details" else None
+    if _searches(field):
+        # Its label lists what can be looked for ("Search phones"), so only its name counts.
+        return _by_words([_words(field.name)])
+    return _by_words(_texts(field)) or _by_example(field) or _by_name(field)
+
+
+def _declared(field: Field) -> Kind | None:
+    for kind, pattern in _BY_AUTOCOMPLETE.items():
+        if any(re.fullmatch(pattern, token) for token in field.autocomplete.lower().split()):
+            return kind
+    types = (field.type, field.inputmode)
+    if "password" in types:
+        return "a password"
+    if "email" in types:
+        return "an e-mail address"
+    # Sites also use `tel` to get a keypad for postcodes and quantities.
+    if "tel" in types and not any(map(_NUMERIC.search, _texts(field))):
+        return "a phone number"
+    return None
+
+
+def _searches(field: Field) -> bool:
+    return (
+        field.type == "search"
+        or field.role == "searchbox"
+        or _SEARCH_NAME.fullmatch(_words(field.name)) is not None
+        or any(_SEARCH_LABEL.match(_words(text)) for text in (field.label, field.placeholder))
+    )
+
+
+def _by_words(texts: list[str]) -> Kind | None:
+    for kind, pattern in _BY_WORDS.items():
+        if any(re.search(rf"\b({pattern})\b", text) for text in texts):
+            return kind
+    return "a name" if any(map(_PEOPLE.search, texts)) else None
+
+
+def _by_example(field: Field) -> Kind | None:
+    examples = _BY_EXAMPLE.items()
+    return next((kind for kind, pattern in examples if re.search(pattern, field.placeholder)), None)
+
+
+def _by_name(field: Field) -> Kind | None:
+    """A name is a person's unless the page says what else it is the name of."""
+    texts = _texts(field)
+    if not any("name" in text.split() for text in texts) or any(map(_THINGS.search, texts)):
+        return None
+    shown = (_words(field.label), _words(field.placeholder))
+    return None if any(map(_NAMED_THING.search, shown)) else "a name"
+
+
+def _texts(field: Field) -> list[str]:
+    return [_words(text) for text in (field.name, field.id, field.label, field.placeholder)]
+
+
+def _words(text: str) -> str:
+    """`billing[firstName2]` is "billing first name". "iPhone" stays one word."""
+    spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", text)
+    return " ".join(re.findall(r"[^\W\d_]+", spaced.lower()))
