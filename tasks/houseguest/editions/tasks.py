@@ -2,16 +2,27 @@
 
 import re
 from typing import Annotated, Self
-from urllib.parse import urljoin
+from urllib.parse import urljoin, urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from houseguest.editions.checks import Check, CriteriaCheck, Text, needs_model
-from houseguest.editions.domains import site_of
+from houseguest.editions.checks import Check, CriteriaCheck, Text, listed, needs_model
+from houseguest.editions.domains import canonical_url, site_of
 from houseguest.editions.names import Id
 from houseguest.editions.settings import TaskLimits
 from houseguest.editions.sites import Site
 from houseguest.frozen import Frozen
+
+
+def _path_or_url(text: str) -> str:
+    text = text.strip()
+    if urlsplit(text).scheme or text.startswith("//"):
+        if not text.lower().startswith(("http://", "https://")):
+            raise ValueError(f"{text!r} is neither a path, such as /help, nor an http(s) URL")
+        return canonical_url(text)
+    if text.lower().startswith("www."):
+        raise ValueError(f"{text!r} would be read as a path: put https:// before it")
+    return text
 
 
 class ReferenceStep(Frozen):
@@ -33,18 +44,14 @@ class ReferenceStep(Frozen):
         return self
 
 
-def _listed(value: object) -> object:
-    return value if isinstance(value, list | tuple) else [value]
-
-
 class Task(Frozen):
     id: Id
     ask: Text
-    check: Annotated[tuple[Check, ...], Field(min_length=1), BeforeValidator(_listed)]
+    check: Annotated[tuple[Check, ...], Field(min_length=1), BeforeValidator(listed)]
     site: Annotated[str, AfterValidator(site_of)] | None = None
-    verticals: tuple[str, ...] = ()
+    verticals: Annotated[tuple[str, ...], BeforeValidator(listed)] = ()
     roam: bool = False
-    start: str | None = None
+    start: Annotated[str, AfterValidator(_path_or_url)] | None = None
     reference: tuple[ReferenceStep, ...] = ()
     limits: TaskLimits = TaskLimits()
     family: str | None = None

@@ -1,0 +1,94 @@
+"""CSV and its relatives."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+
+from houseguest.editions.files.content import MB
+from houseguest.editions.files.place import Place
+from houseguest.editions.files.sheets import (
+    HEADER_WITHIN,
+    Row,
+    Sheet,
+    is_comment,
+    squashed,
+    trimmed,
+)
+from houseguest.errors import UserError
+
+_DELIMITERS = "\t;,|"
+_DECLARED = re.compile(r'"?sep=(.)"?[,;\t]*\n', re.I)
+
+csv.field_size_limit(max(csv.field_size_limit(), 4 * MB))
+
+
+def delimited_sheet(text: str, name: str, known: frozenset[str]) -> Sheet:
+    """`known` holds the squashed names of expected columns, which settle the delimiter."""
+    if declared := _DECLARED.match(text):
+        delimiter, text = declared[1], text[declared.end() - 1 :]
+    else:
+        delimiter = max(_DELIMITERS, key=lambda each: _fit(text, each, known))
+    return Sheet(name, lambda: _rows(text, name, delimiter, known))
+
+
+def _fit(text: str, delimiter: str, known: frozenset[str]) -> tuple[int, int, int]:
+    sample: list[list[str]] = []
+    with suppress(UserError):
+        for _, cells in islice(_rows(text, "", delimiter, known), HEADER_WITHIN):
+            sample.append(cells)
+    headings = max((len(known & set(map(squashed, cells))) for cells in sample), default=0)
+    widths = Counter(len(cells) for cells in sample if len(cells) > 1)
+    left_over = sum(cells[-1][-1] in _DELIMITERS for cells in sample)
+    return headings, max(widths.values(), default=0), -left_over
+
+
+def _lines(text: str) -> Iterator[str]:
+    start = 0
+    while start < len(text):
+        end = text.find("\n", start) + 1 or len(text)
+        yield text[start:end]
+        start = end
+
+
+def _rows(text: str, name: str, delimiter: str, known: frozenset[str]) -> Iterator[Row]:
+    lines = enumerate(_lines(text), 1)
+    for number, line in lines:
+        # Comments go first: a stray quote in one must not swallow the lines below it.
+        if "#" in line and is_comment([cell.strip() for cell in line.split(delimiter)], known):
+            continue
+        if '"' in line:
+            cells = _quoted_row(line, lines, delimiter, Place(name, number))
+        else:
+            cells = line.split(delimiter)
+        if (cells := trimmed(cells)) and not cells[0].startswith("# "):
+            yield number, cells
+
+
+def _quoted_row(
+    first: str, rest: Iterator[tuple[int, str]], delimiter: str, place: Place
+) -> list[str]:
+    """Takes as many more lines from `rest` as the row's quoted cells span."""
+    taken = [first]
+
+    def feed() -> Iterator[str]:
+        yield first
+        for _, line in rest:
+            taken.append(line)
+            yield line
+        raise csv.Error
+
+    try:
+        cells = next(csv.reader(feed(), delimiter=delimiter, skipinitialspace=True))
+        if len(taken) > 1:
+            # Two stray quotes would otherwise join the rows between them into one cell.
+            padded = (re.sub(rf'" +(?={re.escape(delimiter)}|$)', '"', line) for line in taken)
+            next(csv.reader(padded, delimiter=delimiter, skipinitialspace=True, strict=True))
+    except csv.Error:
+        raise place.error(
+            "a cell opens with a double quote that is not closed",
+            'Close the quote, and write a quote inside a cell twice ("").',
+        ) from None
+    return cells

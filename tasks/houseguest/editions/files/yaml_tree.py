@@ -1,0 +1,162 @@
+"""YAML as lists, dicts and text, with the line of every key.
+
+It is built from the parser's events, so that nesting and the expansion of aliases are measured
+before they cost anything, and no tag is ever acted on.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import yaml
+
+from houseguest.editions.files.content import MB
+from houseguest.editions.files.place import KeyPath, Place, shown
+from houseguest.editions.files.scalars import Plain
+from houseguest.errors import UserError
+
+MAX_DEPTH = 32
+MAX_VALUES = 1_000_000
+MAX_CHARACTERS = 64 * MB
+
+_PARSER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_QUOTE_IT = "Check the indentation, and put quotes round text that holds `: `, `#` or a bracket."
+
+
+class _Anchor(NamedTuple):
+    value: object
+    values: int
+    characters: int
+    depth: int
+
+
+def too_deep(place: Place) -> UserError:
+    return place.error(f"it is nested deeper than the limit of {MAX_DEPTH} levels", "Flatten it.")
+
+
+class YamlTree:
+    def __init__(self, text: str, name: str) -> None:
+        self.lines: dict[KeyPath, int] = {}
+        self._name = name
+        self._anchors: dict[str, _Anchor] = {}
+        self._values = self._characters = self._deepest = 0
+        self._events: Iterator[yaml.Event] = yaml.parse(text, _PARSER)
+        try:
+            self.value = self._document()
+        except yaml.YAMLError as error:
+            raise _syntax_error(error, text, name) from None
+
+    def line_of(self, path: KeyPath) -> int | None:
+        while path and path not in self.lines:
+            path = path[:-1]
+        return self.lines.get(path)
+
+    def _document(self) -> object:
+        found: object = None
+        for event in self._events:
+            if not isinstance(event, yaml.NodeEvent):
+                continue
+            value = self._node(event, ())
+            if value != "" and found is not None:
+                raise self._place(event).error(
+                    "a second YAML document starts here", "Remove the `---` line above it."
+                )
+            found = found if value == "" else value
+        return found
+
+    def _node(self, event: yaml.Event, path: KeyPath) -> object:
+        self.lines.setdefault(path, self._place(event).line or 1)
+        if isinstance(event, yaml.AliasEvent):
+            return self._alias(event, len(path))
+        before, outer, self._deepest = (self._values, self._characters), self._deepest, 0
+        value = self._build(event, path)
+        if anchor := getattr(event, "anchor", None):
+            size = self._values - before[0], self._characters - before[1]
+            self._anchors[anchor] = _Anchor(value, *size, self._deepest - len(path))
+        self._deepest = max(self._deepest, outer)
+        return value
+
+    def _build(self, event: yaml.Event, path: KeyPath) -> object:
+        self._count(event, 1, len(getattr(event, "value", "")), len(path))
+        tag = getattr(event, "tag", None)
+        if tag and not (tag.startswith("tag:yaml.org,2002:") and tag[18:].isalpha()):
+            raise self._place(event, path).error(
+                f"the YAML tag {shown(tag)} is not read",
+                "Put quotes round text that opens with `!`.",
+            )
+        if isinstance(event, yaml.ScalarEvent):
+            is_text = event.style or tag == "tag:yaml.org,2002:str"
+            return event.value if is_text else Plain(event.value)
+        if isinstance(event, yaml.SequenceStartEvent):
+            return [self._node(item, (*path, at)) for at, item in enumerate(self._children())]
+        return self._mapping(path)
+
+    def _children(self) -> Iterator[yaml.Event]:
+        while not isinstance(event := next(self._events), yaml.CollectionEndEvent):
+            yield event
+
+    def _mapping(self, path: KeyPath) -> dict[str, object]:
+        own: dict[str, object] = {}
+        for event in self._children():
+            if not isinstance(event, yaml.ScalarEvent):
+                raise self._place(event, path).error("a key must be a word", _QUOTE_IT)
+            key = event.value.strip()
+            if key in own:
+                raise self._place(event, (*path, key)).error(
+                    f"this key is a duplicate of the one on line {self.lines[*path, key]}",
+                    "Keep one of the two, or merge them.",
+                )
+            self.lines[*path, key] = self._place(event).line or 1
+            own[key] = self._node(next(self._events), (*path, key))
+        return self._merged(own, path) if "<<" in own else own
+
+    def _merged(self, own: dict[str, object], path: KeyPath) -> dict[str, object]:
+        bases = own.pop("<<")
+        for base in bases if isinstance(bases, list) else [bases]:
+            if not isinstance(base, dict):
+                raise Place(self._name, self.lines[*path, "<<"], path).error(
+                    "`<<` merges mappings only", "Point it at the anchor of a mapping."
+                )
+            own = base | own
+        return own
+
+    def _alias(self, event: yaml.AliasEvent, depth: int) -> object:
+        if (anchor := self._anchors.get(event.anchor or "")) is None:
+            raise self._place(event).error(
+                f"the alias *{event.anchor} has no finished anchor above it",
+                f"Define &{event.anchor} first, or put quotes round text that opens with `*`.",
+            )
+        self._count(event, anchor.values, anchor.characters, depth + anchor.depth)
+        return anchor.value
+
+    def _count(self, event: yaml.Event, values: int, characters: int, depth: int) -> None:
+        self._values += values
+        self._characters += characters
+        self._deepest = max(self._deepest, depth)
+        if depth > MAX_DEPTH:
+            raise too_deep(self._place(event))
+        if self._values > MAX_VALUES or self._characters > MAX_CHARACTERS:
+            raise self._place(event).error(
+                f"with its aliases expanded, the file passes the limit of {MAX_VALUES:,} values "
+                f"or {MAX_CHARACTERS // MB} MB",
+                "Use fewer aliases, and move long lists to CSV or JSON Lines files.",
+            )
+
+    def _place(self, event: yaml.Event, path: KeyPath = ()) -> Place:
+        return Place(self._name, event.start_mark.line + 1 if event.start_mark else None, path)
+
+
+def _syntax_error(error: yaml.YAMLError, text: str, name: str) -> UserError:
+    if not isinstance(error, yaml.MarkedYAMLError) or error.problem_mark is None:
+        at = next((i for i, c in enumerate(text) if not c.isprintable() and not c.isspace()), 0)
+        return Place(name, text.count("\n", 0, at) + 1).error(
+            f"YAML does not allow the control character {text[at]!r}", "Remove it."
+        )
+    line, cause, fix = error.problem_mark.line + 1, str(error.problem), _QUOTE_IT
+    if error.context_mark and error.context_mark.line + 1 != line:
+        cause += f", {error.context} that starts on line {error.context_mark.line + 1}"
+    written = "".join(text.split("\n", line)[line - 1 : line])
+    if "\t" in written[: len(written) - len(written.lstrip())]:
+        cause, fix = "the line is indented with a tab", "Indent with spaces."
+    elif "escape" in cause:
+        fix = "Put single quotes, not double, round text that holds a backslash."
+    return Place(name, line).error(f"this is not valid YAML ({cause})", fix)

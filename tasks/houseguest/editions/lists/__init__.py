@@ -1,0 +1,1 @@
+"""Lists of sites: rankings, spreadsheets and plain lists."""

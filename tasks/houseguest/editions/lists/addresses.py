@@ -1,0 +1,50 @@
+"""A cell that names a site."""
+
+import re
+
+from houseguest.editions.domains import canonical_url, host_of, is_address
+from houseguest.editions.files.place import shown
+
+HEADINGS = (
+    *("url", "origin", "site_url", "website_url", "start_url", "homepage", "domain", "domain_name"),
+    *("root_domain", "host", "hostname", "website", "web_address", "site", "link"),
+    *("urls", "domains", "hosts", "websites", "sites"),
+)
+"""What a column of addresses may be called, the most exact first."""
+
+_CLEAN = re.compile(r"(https?://)?((?:[a-z0-9_-]{1,63}\.){1,3}[a-z][a-z0-9-]{1,60})/?")
+_INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u202a\u202c\u2060\u00ad"))
+_COMMENT = re.compile(r"\s#.*", re.S)
+
+
+def read_address(cell: str) -> tuple[str, str]:
+    """The canonical URL and host of a URL or a bare domain. Raises ValueError."""
+    if clean := _CLEAN.fullmatch(cell):  # Nearly every row of a ranking, at a tenth of the cost.
+        return (clean[1] or "https://") + clean[2], clean[2]
+    text = without_comment(cell).translate(_INVISIBLE).strip().strip("'\"<>“”‘’")
+    text = re.sub(r"^(\w+://)?\*?\.", r"\1", text.removeprefix("//"))
+    try:
+        url = canonical_url(text)
+        host = host_of(url)
+    except ValueError:
+        url = host = ""
+    if not host or re.search(r"[\s,;]+\S*://|\s", text) or not _is_whole(host, text):
+        raise ValueError(f"{shown(cell)} is not a domain name or an http(s) URL")
+    return url.removesuffix("/") if url.count("/") == 3 else url, host
+
+
+def is_address_cell(cell: str) -> bool:
+    try:
+        read_address(cell)
+    except ValueError:
+        return False
+    return True
+
+
+def without_comment(cell: str) -> str:
+    return _COMMENT.sub("", cell).strip() if "#" in cell else cell
+
+
+def _is_whole(host: str, text: str) -> bool:
+    """A lone word is more likely a heading or a note than a host."""
+    return "." in host or host == "localhost" or is_address(host) or "://" in text

@@ -1,0 +1,67 @@
+"""Listed sites, held as tuples: a ranking has a million, and an edition wants a few."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple, overload
+
+from houseguest.editions.sites import Site
+
+
+class Entry(NamedTuple):
+    site: str
+    url: str
+    vertical: str | None = None
+    rank: int | None = None
+    params: dict[str, str] | None = None
+
+
+def first_of_each(verticals: Iterable[str | None], count: int) -> Iterator[int]:
+    """The positions of the first `count` of each vertical."""
+    seen: dict[str | None, int] = defaultdict(int)
+    for at, vertical in enumerate(verticals):
+        seen[vertical] += 1
+        if seen[vertical] <= count:
+            yield at
+
+
+class ListedSites(Sequence[Site]):
+    """Builds each `Site` when it is asked for."""
+
+    def __init__(self, entries: Sequence[Entry], source: str) -> None:
+        self.entries = entries
+        self.source = source
+
+    def __len__(self) -> int:
+        return len(self.entries)
+
+    @overload
+    def __getitem__(self, index: int) -> Site: ...
+    @overload
+    def __getitem__(self, index: slice) -> "ListedSites": ...
+    def __getitem__(self, index: int | slice) -> "Site | ListedSites":
+        if isinstance(index, slice):
+            return ListedSites(self.entries[index], self.source)
+        _, url, vertical, rank, params = self.entries[index]
+        return Site(url=url, vertical=vertical, rank=rank, params=params or {}, source=self.source)
+
+    def top(self, count: int) -> "ListedSites":
+        """The first `count` of each vertical, in the list's own order."""
+        kept = first_of_each((entry.vertical for entry in self.entries), count)
+        return ListedSites([self.entries[at] for at in kept], self.source)
+
+    def named(self, sites: set[str]) -> "ListedSites":
+        return ListedSites([entry for entry in self.entries if entry.site in sites], self.source)
+
+
+class Verticals:
+    """Gives a vertical one spelling, the first that was met, whatever its case and spaces."""
+
+    def __init__(self) -> None:
+        self._first: dict[str, str] = {}
+        self._met: dict[str, str] = {}
+
+    def spelling(self, name: str) -> str:
+        if name not in self._met:
+            tidy = " ".join(name.split())
+            self._met[name] = self._first.setdefault(tidy.casefold(), tidy)
+        return self._met[name]

@@ -1,0 +1,152 @@
+"""Finds which column of a site list is which, with a header or without one."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import islice
+
+from houseguest.editions.files.content import Content
+from houseguest.editions.files.place import Place, shown
+from houseguest.editions.files.sheets import HEADER_WITHIN, Row, Sheet, squashed
+from houseguest.editions.files.tables import Columns, Table, only_table, sheets_of, table_at
+from houseguest.editions.lists.addresses import HEADINGS, is_address_cell
+from houseguest.errors import UserError
+
+COLUMNS = Columns(
+    optional=(*HEADINGS, "vertical", "rank"),
+    aliases={
+        "vertical": ("verticals", "category", "industry", "sector", "segment"),
+        "rank": ("global_rank", "tranco_rank", "ranking", "position", "#"),
+    },
+)
+_NAME_THE_COLUMNS = "Add a header row that names the columns, such as rank,domain,vertical."
+_ADDRESS_LIKE = re.compile(r"\w\.[^\W\d]{2}|://")
+
+
+@dataclass(frozen=True)
+class Layout:
+    name: str
+    format: str
+    rows: Iterator[Row]
+    addresses: list[int]
+    """The columns that may hold the address. A row's first that is not empty counts."""
+    rank: int | None = None
+    vertical: int | None = None
+    params: dict[str, int] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+
+
+def layout_of(content: Content) -> Layout:
+    sheets = [sheet for sheet in sheets_of(content, COLUMNS.known) if any(islice(sheet.rows(), 1))]
+    if table := only_table([headed_table(sheet) for sheet in sheets], content.name):
+        return _headed(table, "xlsx" if content.is_workbook else "csv")
+    if not sheets:
+        raise Place(content.name).error("the list is empty", "Write one domain or URL a line.")
+    if len(sheets) > 1:
+        raise Place(content.name).error("none of its sheets has a header", _NAME_THE_COLUMNS)
+    return _bare(sheets[0])
+
+
+def headed_table(sheet: Sheet) -> Table | None:
+    """The table under the last header that stands above the data. A title may look like one."""
+    header = None
+    for line, cells in islice(sheet.rows(), HEADER_WITHIN):
+        positions = COLUMNS.positions(cells)
+        if any(map(is_address_cell, cells)):
+            if header:
+                break
+        elif positions.keys() & HEADINGS and (not header or len(positions) > len(header[1])):
+            header = (line, cells), positions
+    return table_at(sheet, *header) if header else None
+
+
+def _headed(table: Table, kind: str) -> Layout:
+    for line, cells in islice(table.sheet.rows(), HEADER_WITHIN):
+        if line < table.line and is_address_cell(cells[0]):
+            raise Place(table.sheet.name, line).error(
+                f"{shown(cells[0])} stands above the header on line {table.line}",
+                "Move the header to the top, or open this line with # if it is a title.",
+            )
+    named = [table.positions[name] for name in HEADINGS if name in table.positions]
+    sample = [cells for _, cells in islice(table.rows(), HEADER_WITHIN)]
+    # A column called `site` often holds names, beside another of addresses.
+    filled = [at for at in named if any(is_address_cell(cells[at]) for cells in sample)]
+    params = {
+        found[1]: at
+        for at, name in enumerate(table.names)
+        if (found := re.fullmatch(r"params?_(\w+)", name))
+    }
+    is_crux = sorted(map(squashed, table.header)) == ["origin", "rank"]
+    return Layout(
+        name=table.sheet.name,
+        format="crux" if is_crux else kind,
+        rows=table.rows(),
+        addresses=filled or named,
+        rank=table.positions.get("rank"),
+        vertical=table.positions.get("vertical"),
+        params=params,
+    )
+
+
+def _bare(sheet: Sheet) -> Layout:
+    """Without a header, a row is an address, with perhaps a rank and a vertical."""
+    sample = list(islice(sheet.rows(), HEADER_WITHIN))
+    first = next((i for i, row in enumerate(sample) if any(map(is_address_cell, row[1]))), None)
+    if first is None:
+        raise _not_a_site(sheet.name, sample[0])
+    for row in sample[:first]:
+        if _is_damaged_entry(row[1]):
+            raise _not_a_site(sheet.name, row)
+    line, cells = max(sample[first:], key=lambda row: len(uncommented(row[1])))
+    cells = uncommented(cells)
+    addresses = [at for at, cell in enumerate(cells) if is_address_cell(cell)]
+    ranks = [
+        at
+        for at, cell in enumerate(cells)
+        if re.fullmatch(r"\d[\d.,\s]*", cell) and at not in addresses
+    ]
+    words = [at for at, cell in enumerate(cells) if cell and at not in addresses + ranks]
+    # Under a header in words that we do not know, a column of text could be anything.
+    has_header = first > 0 and len(sample[first - 1][1]) >= len(cells)
+    if len(addresses) != 1 or len(ranks) > 1 or len(words) > 1 or (words and has_header):
+        raise Place(sheet.name, line).error(
+            "it is not clear which cell is the site, the rank and the vertical", _NAME_THE_COLUMNS
+        )
+    return Layout(
+        name=sheet.name,
+        format="tranco" if (ranks, addresses, words) == ([0], [1], []) else "list",
+        rows=_no_wider(islice(sheet.rows(), first, None), len(cells), sheet.name),
+        addresses=addresses,
+        rank=ranks[0] if ranks else None,
+        vertical=words[0] if words else None,
+        notes=tuple(f"Line {n} was taken for a title: {shown(c[0])}." for n, c in sample[:first]),
+    )
+
+
+def _is_damaged_entry(cells: list[str]) -> bool:
+    return cells[0].isdigit() or any(
+        _ADDRESS_LIKE.search(cell) and len(cell.split()) < 3 for cell in cells
+    )
+
+
+def uncommented(cells: list[str]) -> list[str]:
+    for at, cell in enumerate(cells):
+        if cell.startswith("#") or " #" in cell:
+            return cells[: at + (not cell.startswith("#"))]
+    return cells
+
+
+def _no_wider(rows: Iterator[Row], width: int, name: str) -> Iterator[Row]:
+    for line, cells in rows:
+        if len(cells) > width and len(uncommented(cells)) > width:
+            raise Place(name, line).error(
+                "the row has more cells than those above", _NAME_THE_COLUMNS
+            )
+        yield line, cells if len(cells) >= width else cells + [""] * width
+
+
+def _not_a_site(name: str, row: Row) -> UserError:
+    return Place(name, row[0]).error(
+        f"{shown(', '.join(row[1]))} names no domain or URL, and no column of them",
+        "Write one domain or URL a line, or add a header row with a column `domain` or `url`.",
+    )

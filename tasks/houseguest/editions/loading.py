@@ -1,0 +1,118 @@
+"""Reads an edition file, and every file that it names, into a draft."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from houseguest.editions.agents import AgentSpec
+from houseguest.editions.draft import Draft
+from houseguest.editions.edition import Edition
+from houseguest.editions.files.documents import read_document
+from houseguest.editions.files.download import is_url
+from houseguest.editions.files.place import Place, shown
+from houseguest.editions.files.scalars import typed
+from houseguest.editions.files.validation import validated
+from houseguest.editions.paths import existing, path_from, read_agent_files
+from houseguest.editions.settings import Settings
+from houseguest.editions.site_roster import SiteRoster
+from houseguest.editions.task_files.found import Placed, refuse_duplicate_ids
+from houseguest.editions.task_roster import TaskRoster
+from houseguest.editions.written import WrittenEdition
+
+
+def load_edition(path: Path | str, *, to_run: bool = True) -> Draft:
+    """Touches no network. Raises UserError for the first thing that is wrong.
+
+    An edition that is only to be shown needs no judge.
+    """
+    path = Path(path)
+    place, value = read_document(path)
+    if not isinstance(value, dict):
+        raise Place(str(path)).error(
+            "it is empty"
+            if value is None
+            else "this is not an edition, which is a mapping of keys",
+            "`houseguest init` writes an edition file to start from.",
+        )
+    written = validated(WrittenEdition, _with_typed_options(value), place)
+    _check_agents(written.agents, place.at("agents"))
+    settings = _settings(written, path.parent, place)
+    sites = SiteRoster(written.sites, path.parent, place.at("sites"))
+    tasks = TaskRoster(written.tasks, sites, path.parent, place.at("tasks"))
+    _check_tasks(tasks.placed, bool(sites.sites or sites.rankings), place)
+    if to_run and settings.judge is None:
+        _refuse_model_checks(tasks.placed, path)
+    read = (*sites.sources, *tasks.sources)
+    return Draft(
+        path=path.absolute(),
+        edition=Edition(
+            settings=settings,
+            sites=tuple(sites.sites.values()),
+            tasks=tuple(task for _, task in tasks.placed),
+            agents=written.agents,
+            sources=(*written.sources, *read),
+        ),
+        rankings=sites.rankings,
+        agent_files={
+            agent.id: read_agent_files(agent, path.parent, place.at("agents", index))
+            for index, agent in enumerate(written.agents)
+            if agent.files
+        },
+        warnings=(*(f"{s.name}: {note}" for s in read for note in s.notes), *tasks.warnings),
+    )
+
+
+def _with_typed_options(edition: dict[str, object]) -> dict[str, object]:
+    """A plug-in's options have no declared types, so they get YAML's own."""
+    if not isinstance(agents := edition.get("agents"), list):
+        return edition
+    return edition | {
+        "agents": [
+            agent | {"options": typed(agent["options"])}
+            if isinstance(agent, dict) and "options" in agent
+            else agent
+            for agent in agents
+        ]
+    }
+
+
+def _settings(written: WrittenEdition, folder: Path, place: Place) -> Settings:
+    """With absolute paths, so that a stored plan works from any folder."""
+    fields = {name: getattr(written, name) for name in Settings.model_fields}
+    if key := written.identity.key:
+        if "PRIVATE KEY" in key:
+            raise place.at("identity", "key").error(
+                "this is the key itself, which would be stored and published",
+                "Save the key in a file of its own, and give that file's path.",
+            )
+        # It may be absent: HOUSEGUEST_SIGNING_KEY can stand in for it.
+        absolute = str(path_from(folder, key).absolute())
+        fields["identity"] = written.identity.model_copy(update={"key": absolute})
+    fields["opt_out"] = tuple(
+        each if is_url(each) else str(existing(folder, each, place.at("opt_out", at)).absolute())
+        for at, each in enumerate(written.opt_out)
+    )
+    return Settings(**fields)
+
+
+def _check_agents(agents: Sequence[AgentSpec], place: Place) -> None:
+    if not agents:
+        raise place.error("there are no agents", "Add one, such as {id: floor, kind: baseline}.")
+    refuse_duplicate_ids([(place.at(index), agent) for index, agent in enumerate(agents)])
+
+
+def _check_tasks(placed: list[Placed], has_sites: bool, place: Place) -> None:
+    if not has_sites and not (placed and all(task.roam for _, task in placed)):
+        raise place.at("sites").error(
+            "there are no sites", "List some under `sites`, such as https://shop.example."
+        )
+    if not placed:
+        raise place.at("tasks").error("there are no tasks", "Add one, or {suite: discovery}.")
+
+
+def _refuse_model_checks(placed: list[Placed], path: Path) -> None:
+    for here, task in placed:
+        if task.needs_model:
+            raise here.error(
+                f"the task {shown(task.id)} is checked by a model, and the edition has no `judge`",
+                f"Add `judge: {{model: claude-opus-5-6}}` to {path}, or use another check.",
+            )

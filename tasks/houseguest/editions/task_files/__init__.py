@@ -1,0 +1,1 @@
+"""Task files, ours and those of public benchmarks, recognised by their content."""

@@ -1,0 +1,75 @@
+"""Public benchmarks whose tasks need only renaming."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from houseguest.editions.files.place import shown
+from houseguest.editions.task_files.found import Item, Placed, Reading, criteria
+
+
+def browz(items: list[Item], reading: Reading) -> Iterator[Placed]:
+    for item in items:
+        fields, checks = item.starting_at("start"), [_browz_check(item)]
+        # Browz wants the domain among the visited pages. Every agent here begins on the start
+        # page, so that needs a check only where the start page is elsewhere.
+        if (domain := item.text("domain")).casefold() not in str(fields["start"]).casefold():
+            checks.append({"type": "page", "url": domain})
+        named = {"id": item.text("id"), "ask": item.text("ask"), "group": item.get("group")}
+        yield item.task(fields | named | {"check": checks if checks[1:] else checks[0]})
+
+
+def _browz_check(item: Item) -> object:
+    if not isinstance(check := item.get("check"), dict):
+        return check
+    if check.get("type") == "oneOf":
+        return {"type": "one_of", "values": check.get("value", check.get("values"))}
+    return {"min_length" if key == "minLength" else key: value for key, value in check.items()}
+
+
+def online_mind2web(items: list[Item], reading: Reading) -> Iterator[Placed]:
+    for item in reading.of_wanted_levels(items):
+        named = {"id": item.text("task_id"), "ask": item.text("confirmed_task")}
+        rest = {"group": item.optional("level") or None, "check": criteria()}
+        yield item.task(named | item.starting_at("website") | rest)
+
+
+def webbench(items: list[Item], reading: Reading) -> Iterator[Placed]:
+    kinds = Counter(item.text("category").upper() for item in items)
+    others = ", ".join(f"{n:,} {shown(k)[1:-1]}" for k, n in kinds.most_common() if k != "READ")
+    reading.left_out(len(items) - kinds["READ"], f"outside the READ category ({others})")
+    for item in items:
+        if item.text("category").upper() == "READ":
+            named = {"id": item.text("id"), "ask": item.text("task"), "check": criteria()}
+            yield item.task(named | item.starting_at("starting_url"))
+
+
+def assistantbench(items: list[Item], reading: Reading) -> Iterator[Placed]:
+    for item in items:
+        gold = item.optional("answer")
+        yield item.task(
+            {
+                "id": item.text("id"),
+                "ask": item.text("task"),
+                "roam": True,
+                "group": item.optional("difficulty") or None,
+                "check": {"type": "assistantbench", "value": gold} if gold else criteria(),
+            }
+        )
+
+
+def gaia(items: list[Item], reading: Reading) -> Iterator[Placed]:
+    wanted = reading.of_wanted_levels(items)
+    plain = [item for item in wanted if not item.optional("file_name")]
+    reading.left_out(len(wanted) - len(plain), "with an attachment")
+    for item in plain:
+        gold = item.optional("final_answer")  # The test split hides its answers behind a "?".
+        yield item.task(
+            {
+                "id": item.text("task_id"),
+                "ask": item.text("question"),
+                "roam": True,
+                "confidential": True,
+                "group": f"level {item.text('level')}",
+                "check": criteria() if gold in ("", "?") else {"type": "gaia", "value": gold},
+            }
+        )

@@ -1,0 +1,96 @@
+"""Our own format: tasks as an edition file has them, or flattened into columns."""
+
+import re
+from collections.abc import Iterator
+
+from houseguest.editions.files.documents import parse_document
+from houseguest.editions.files.place import nearest, shown
+from houseguest.editions.files.tables import Columns
+from houseguest.editions.task_files.found import Item, Placed, Reading, criteria
+from houseguest.editions.tasks import Task
+from houseguest.errors import UserError
+
+_CHECK_KEYS = ("type", "value", "values", "min", "max", "min_length", "text", "url")
+_LIMITS = ("steps", "seconds", "usd")
+_NESTED = ("check", "reference", "limits", "params", "verticals", "values")
+
+COLUMNS = Columns(
+    required=("id", "ask"),
+    optional=(*Task.model_fields, *_CHECK_KEYS, *_LIMITS, "criteria"),
+    aliases={key: (f"check_{key}",) for key in _CHECK_KEYS}
+    | {key: (f"limits_{key}",) for key in _LIMITS}
+    | {
+        "id": ("task_id",),
+        "ask": ("question", "task", "prompt"),
+        "site": ("domain", "website"),
+        "start": ("start_url",),
+        "verticals": ("vertical",),
+        "value": ("check_value", "answer", "expected", "expected_answer", "gold_answer"),
+    },
+)
+
+
+def tasks(items: list[Item], reading: Reading) -> Iterator[Placed]:
+    if items[0].from_table:
+        _note_unread_columns(items[0], reading)
+    for item in items:
+        fields = _unflattened(item) if item.from_table else dict(item.values)
+        fields.setdefault("check", criteria())
+        site, start = (str(fields.get(key) or "").strip() for key in ("site", "start"))
+        if "://" in start and not any(fields.get(key) for key in ("site", "verticals", "roam")):
+            fields["site"] = start
+        elif "://" in site and not start:
+            fields["start"] = site
+        yield item.task(fields)
+
+
+def _note_unread_columns(item: Item, reading: Reading) -> None:
+    for name in item.values:
+        if name not in COLUMNS.optional:
+            close = nearest(name, COLUMNS.optional)
+            hint = f" Did you mean `{close}`?" if close else ""
+            reading.notes.append(f"The column {shown(name)} is not read.{hint}")
+
+
+def _unflattened(item: Item) -> dict[str, object]:
+    cells = {key: _cell(item, key) for key in COLUMNS.optional if item.values.get(key)}
+    check = {key: cells.pop(key) for key in _CHECK_KEYS if key in cells}
+    if isinstance(cells.get("check"), str):
+        check["type"] = cells.pop("check")
+    if "url" in check and str(check.get("type")).casefold() != "page":
+        cells.setdefault("start", check.pop("url"))
+    checks = [_check(check)] if check else []
+    if "criteria" in cells:
+        checks.append(criteria(str(cells.pop("criteria"))))
+    if written := cells.get("check"):
+        checks += written if isinstance(written, list) else [written]
+    if limits := {key: cells.pop(key) for key in _LIMITS if key in cells}:
+        cells["limits"] = limits
+    if isinstance(verticals := cells.get("verticals"), str):
+        cells["verticals"] = re.split(r"\s*[|;,]\s*", verticals)
+    return cells | ({"check": checks[0] if len(checks) == 1 else checks} if checks else {})
+
+
+def _cell(item: Item, key: str) -> object:
+    """A cell may hold a whole list or mapping, as JSON or YAML."""
+    text = str(item.values[key])
+    if key not in _NESTED or not text.startswith(("{", "[")):
+        return text
+    try:
+        return parse_document(text, "")[1]
+    except UserError as error:
+        raise item.place.at(key).error(error.cause.partition(": ")[2], error.fix) from None
+
+
+def _check(check: dict[str, object]) -> dict[str, object]:
+    implied = (
+        "number" if check.keys() & {"min", "max"} else "one_of" if "values" in check else "exact"
+    )
+    kind = re.sub(r"[\s/-]+", "_", str(check.get("type", implied)).casefold())
+    if "value" in check and kind in ("number", "one_of", "criteria"):
+        value = check.pop("value")
+        keys = {"number": ("min", "max"), "one_of": ("values",), "criteria": ("text",)}[kind]
+        check = dict.fromkeys(keys, value) | check
+    if isinstance(values := check.get("values"), str):
+        check["values"] = [value.strip() for value in values.split("|")]
+    return check | {"type": kind}

@@ -1,0 +1,82 @@
+"""The edition file as it is written: an entry may stand for a whole file or suite."""
+
+from typing import Annotated
+
+from pydantic import BeforeValidator, Discriminator, Field, Tag
+
+from houseguest.editions.agents import AgentSpec
+from houseguest.editions.checks import Text, listed
+from houseguest.editions.domains import Url
+from houseguest.editions.edition import Source
+from houseguest.editions.settings import Settings
+from houseguest.editions.sites import Site
+from houseguest.editions.tasks import Task
+from houseguest.frozen import Frozen
+
+
+class SiteFileEntry(Frozen):
+    """A ranking, a spreadsheet or a plain list of sites."""
+
+    file: Text
+    top: int | None = Field(default=None, ge=1, description="Sites to admit from each vertical.")
+    vertical: Text | None = Field(default=None, description="For rows that have none.")
+    verticals: Text | None = Field(default=None, description="A file of domains and verticals.")
+    name: Text | None = Field(default=None, description="The source's name, for the report.")
+    date: Text | None = Field(default=None, description="The source's date, for the report.")
+
+
+class TaskFileEntry(Frozen):
+    """A file of tasks, in any format that `houseguest tasks` reads."""
+
+    file: Text
+    level: Annotated[tuple[Text, ...], BeforeValidator(listed)] = Field(
+        default=(), description="The levels to keep, of GAIA or Online-Mind2Web."
+    )
+    answers: Text | None = Field(default=None, description="WebVoyager's reference answers.")
+    name: Text | None = Field(default=None, description="The source's name, for the report.")
+    date: Text | None = Field(default=None, description="The source's date, for the report.")
+
+
+class SuiteEntry(Frozen):
+    """A built-in suite, or `only` some of it."""
+
+    suite: Text
+    only: Annotated[tuple[Text, ...], BeforeValidator(listed)] = ()
+
+
+def _kind_of_site(entry: object) -> str:
+    if isinstance(entry, dict):
+        return "(file)" if "file" in entry else "(site)"
+    return "(url)"
+
+
+def _kind_of_task(entry: object) -> str:
+    keys = entry.keys() if isinstance(entry, dict) else set()
+    if keys & {"id", "ask"}:
+        return "(task)"
+    return "(file)" if "file" in keys else "(suite)" if "suite" in keys else "(task)"
+
+
+SiteEntry = Annotated[
+    Annotated[Url, Tag("(url)")]
+    | Annotated[Site, Tag("(site)")]
+    | Annotated[SiteFileEntry, Tag("(file)")],
+    Discriminator(_kind_of_site),
+]
+TaskEntry = Annotated[
+    Annotated[Task, Tag("(task)")]
+    | Annotated[TaskFileEntry, Tag("(file)")]
+    | Annotated[SuiteEntry, Tag("(suite)")],
+    Discriminator(_kind_of_task),
+]
+
+
+class WrittenEdition(Settings):
+    """One dated, frozen run: sites × tasks × agents × repeats."""
+
+    opt_out: Annotated[tuple[Text, ...], BeforeValidator(listed)] = ()
+    sites: tuple[SiteEntry, ...] = ()
+    tasks: tuple[TaskEntry, ...]
+    agents: tuple[AgentSpec, ...]
+    sources: tuple[Source, ...] = ()
+    """Written by a report's copy of the edition, whose files have been expanded."""
