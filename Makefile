@@ -64,8 +64,10 @@ up: infra/.env ## Start Ray, SeaweedFS, Prometheus and Grafana with Compose; WOR
 	$(COMPOSE) up --detach --build --wait --scale worker=$(or $(WORKERS),2)
 
 demo-up: ## Run the demo edition on the stack that `make up` started
+	$(COMPOSE) exec head houseguest demo --address auto --host 0.0.0.0 --suffix test \
+		--metrics-host 0.0.0.0 --metrics-port 9464 --metrics-linger 15
 	mkdir -p houseguest-demo
-	HOST_USER=$$(id -u):$$(id -g) $(COMPOSE) run --rm --use-aliases coordinator
+	$(COMPOSE) cp head:/home/guest/houseguest-demo/report houseguest-demo/
 
 down: ## Stop the Compose stack, keeping its data
 	$(COMPOSE) down

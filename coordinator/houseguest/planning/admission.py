@@ -1,9 +1,9 @@
 """Decides which sites may be visited at all: not opted out, and not closed by robots.txt."""
 
 import asyncio
-from collections import defaultdict, deque
 from collections.abc import Iterable
 from datetime import timedelta
+from itertools import islice
 
 from houseguest.editions.domains import host_of, origin_of
 from houseguest.editions.draft import Ranking
@@ -65,16 +65,11 @@ class Admission:
 
     async def take_top(self, ranking: Ranking) -> None:
         """Admit the top sites of each vertical, contacting none further down than it must."""
-        queues: dict[str | None, deque[int]] = defaultdict(deque)
-        for place, vertical in enumerate(ranking.verticals):
-            queues[vertical].append(place)
+        queues = {vertical: iter(sites) for vertical, sites in ranking.by_vertical().items()}
         wanted = dict.fromkeys(queues, ranking.top)
-        while places := [
-            queue.popleft()
-            for vertical, queue in queues.items()
-            for _ in range(min(wanted[vertical], len(queue)))
+        while batch := [
+            site for vertical, queue in queues.items() for site in islice(queue, wanted[vertical])
         ]:
-            batch = [ranking.candidates[place] for place in sorted(places)]
             await self.consider(
                 site
                 for site in batch

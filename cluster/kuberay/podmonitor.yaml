@@ -1,0 +1,13 @@
+# For the Prometheus Operator. The coordinator serves the whole fleet's metrics from the head.
+apiVersion: monitoring.coreos.com/v1
+kind: PodMonitor
+metadata:
+  name: houseguest
+spec:
+  selector:
+    matchLabels:
+      ray.io/cluster: houseguest
+      ray.io/node-type: head
+  podMetricsEndpoints:
+    - port: houseguest
+      interval: 15s

@@ -1,0 +1,91 @@
+"""The Compose file, the manifests and the alert rules, held to their offline validators."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import jsonschema
+import pytest
+import yaml
+
+pytestmark = pytest.mark.slow
+ROOT = Path(__file__).parents[2]
+TOOLS = ROOT / ".tools"
+
+
+def run(*command, **options):
+    done = subprocess.run(command, capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def compose(env_file):
+    program = TOOLS / "compose/bin/docker-compose"
+    file = ROOT / "infra/compose.yaml"
+    command = [program, "-f", file, "--env-file", env_file, "config", "--format", "json"]
+    return subprocess.run(command, capture_output=True, text=True, env={"PATH": os.defpath})
+
+
+def test_compose_has_no_default_password_and_publishes_on_loopback_only(tmp_path):
+    (tmp_path / "empty").touch()
+    assert "run make up" in compose(tmp_path / "empty").stderr
+    run(ROOT / "scripts/write-compose-env.sh", tmp_path / "env")
+    services = json.loads(compose(tmp_path / "env").stdout)["services"]
+    assert services.keys() == {"head", "worker", "seaweedfs", "prometheus", "grafana"}
+    ports = [port for service in services.values() for port in service.get("ports", ())]
+    assert {port["host_ip"] for port in ports} == {"127.0.0.1"}
+    sites = (ROOT / "coordinator/houseguest/demo/sites").iterdir()
+    aliases = services["head"]["networks"]["default"]["aliases"]
+    assert set(aliases) == {f"{site.name}.test" for site in sites if site.is_dir()}
+
+
+@pytest.fixture(scope="module")
+def manifests(tmp_path_factory):
+    folder = shutil.copytree(ROOT / "cluster/kuberay", tmp_path_factory.mktemp("k8s") / "kuberay")
+    shutil.copy(folder / "secrets.env.example", folder / "secrets.env")
+    for name in ["signing-key.pem", "edition.yaml", "opt-out.txt"]:
+        (folder / name).write_text("The operator's own.\n")
+    built = run(TOOLS / "kustomize/bin/kustomize", "build", folder)
+    return [*yaml.safe_load_all(built), yaml.safe_load((folder / "rayjob.yaml").read_text())]
+
+
+def test_plain_resources_and_pod_templates_are_valid(manifests, tmp_path):
+    (cluster,) = (item["spec"] for item in manifests if item["kind"] == "RayCluster")
+    pods = [
+        {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "pod"}} | group["template"]
+        for group in [cluster["headGroupSpec"], *cluster["workerGroupSpecs"]]
+    ]
+    plain = [item for item in manifests if item["apiVersion"] == "v1"]
+    (tmp_path / "all.yaml").write_text(yaml.safe_dump_all([*plain, *pods]))
+    run(Path(sys.executable).with_name("kubernetes-validate"), "--strict", tmp_path / "all.yaml")
+    assert all(pod["spec"]["securityContext"]["runAsNonRoot"] for pod in pods)
+
+
+def closed(schema):
+    """Misspelt fields pass the published schema, which allows unknown ones."""
+    if not isinstance(schema, dict):
+        return schema
+    inner = {key: closed(value) for key, value in schema.items()}
+    is_object = schema.get("type") == "object" and "properties" in schema
+    return {"additionalProperties": False} | inner if is_object else inner
+
+
+def test_the_ray_resources_fit_the_published_schema(manifests, shared_data):
+    schema = closed(json.loads((shared_data / "kuberay/rayjob-v1.schema.json").read_text()))
+    by_kind = {item["kind"]: item for item in manifests}
+    job, cluster = by_kind["RayJob"], by_kind["RayCluster"]
+    jsonschema.validate(job, schema)
+    jsonschema.validate(job | {"spec": {"rayClusterSpec": cluster["spec"]}}, schema)
+    with pytest.raises(jsonschema.ValidationError):
+        jsonschema.validate(job | {"spec": {"entryPoint": "x"}}, schema)
+    assert job["spec"]["clusterSelector"] == {"ray.io/cluster": cluster["metadata"]["name"]}
+
+
+def test_the_alert_rules_fire_when_they_should():
+    run("promtool", "check", "config", ROOT / "infra/prometheus/prometheus.yml")
+    assert "SUCCESS" in run(
+        "promtool", "test", "rules", Path(__file__).with_name("alert-cases.yml")
+    )
