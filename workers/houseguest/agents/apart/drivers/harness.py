@@ -1,0 +1,55 @@
+"""A driver's end of its conversation with Houseguest, in JSON lines.
+
+The task comes on stdin. The driver loads its package, attaches to the browser and says that it is
+ready. Once the start page is open it hears `go`, reports each step, and ends with its last words.
+"""
+
+import asyncio
+import json
+import os
+import sys
+from dataclasses import dataclass
+
+PATIENCE = 7 * 24 * 3600
+"""Seconds, for a vendor's own time-outs. Houseguest keeps the clock, and stops it for the model."""
+
+# Vendors log to stdout, so that is sent to stderr before they are imported.
+_events = os.fdopen(os.dup(1), "w", buffering=1)
+os.dup2(2, 1)
+
+
+@dataclass(frozen=True)
+class Task:
+    rules: str
+    prompt: str
+    start_url: str | None
+    cdp_url: str
+    model: str
+    steps: int
+
+
+def read_task() -> Task:
+    return Task(**json.loads(sys.stdin.readline()))
+
+
+async def ready() -> None:
+    """Returns when the agent's clock starts."""
+    _say(ready=True)
+    await asyncio.to_thread(sys.stdin.readline)
+
+
+def step(tool: str, tool_input: object, observation: str, failed: bool = False) -> None:
+    _say(tool=tool, input=tool_input, observation=observation, failed=failed)
+
+
+def finish(last_words: str) -> None:
+    _say(final=last_words)
+
+
+def give_up(reason: str) -> None:
+    _say(failure=reason)
+
+
+def _say(**event: object) -> None:
+    line = json.dumps(event, default=str, ensure_ascii=False)
+    print(line.encode(errors="replace").decode(), file=_events)

@@ -1,0 +1,128 @@
+"""`kind: mcp`: Houseguest's Claude loop, with the tools of an MCP browser server."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from mcp import MCPError
+
+from houseguest.agents.apart.browsers.contract import Watched
+from houseguest.agents.apart.browsers.launch import ca_file, launch, lightpanda_command
+from houseguest.agents.apart.browsers.onlooker import Onlooker, Unanswered
+from houseguest.agents.apart.enclosure import Enclosure, check_isolation, open_enclosure
+from houseguest.agents.apart.environment import gate_variables, plain_environment
+from houseguest.agents.apart.mcp_client import LARGEST_MESSAGE, Server, connect
+from houseguest.agents.apart.mcp_surface import McpSurface, allowed_tools
+from houseguest.agents.apart.packages import PACKAGES
+from houseguest.agents.apart.presets import PRESETS, node
+from houseguest.agents.apart.process import Process
+from houseguest.agents.apart.programs import check_program
+from houseguest.agents.apart.stage import open_stage
+from houseguest.agents.claude.client import check_model
+from houseguest.agents.claude.loop import converse
+from houseguest.agents.contract import Answer, Brief, HarnessFault
+from houseguest.browser.contract import Door, Witness
+from houseguest.browser.engines import DEAD_PROXY_PORT
+from houseguest.editions.agents import AgentSpec
+from houseguest.editions.settings import Settings
+from houseguest.errors import UserError
+from houseguest.gate.contract import Gate
+from houseguest.version import VERSION
+
+
+class McpAgent:
+    def __init__(self, spec: AgentSpec) -> None:
+        self._spec = spec
+        self._is_browser = spec.preset == "lightpanda"
+
+    async def check(self, settings: Settings) -> None:
+        if self._spec.preset:
+            PACKAGES[self._spec.preset].find()
+        else:
+            check_program(self._spec)
+        await check_isolation(settings.etiquette.isolation)
+        try:
+            await self._rehearse(settings)
+        except HarnessFault as fault:
+            raise UserError(
+                f"Agent {self._spec.id}: its MCP server will not start. {fault}",
+                "Check that it starts, and speaks MCP on stdin and stdout, with no network.",
+            ) from None
+        await check_model(self._spec, settings)
+
+    @asynccontextmanager
+    async def open(self, brief: Brief, door: Door) -> AsyncIterator[Witness]:
+        async with open_stage(self._spec, brief, door) as stage:
+            browser, cdp_url = (None, "") if self._is_browser else await stage.open_browser()
+            environment = stage.environment(own_requests=not self._spec.preset)
+            process = await self._spawn(
+                stage.enclosure, door, stage.proxy_port, cdp_url, environment
+            )
+            async with connect(process) as server:
+                watched: Watched = browser or _LightpandaServer(server, brief.gate)
+                self._surface = McpSurface(self._spec, server, watched)
+                tools = PACKAGES[self._spec.preset].label if self._spec.preset else server.version
+                brief.meter.version = f"houseguest {VERSION} with {tools}"
+                yield watched
+
+    async def drive(self, brief: Brief) -> Answer:
+        return await converse(self._spec, brief, self._surface)
+
+    async def _rehearse(self, settings: Settings) -> None:
+        """Starts the server beside a browser that can reach nothing, and lists its tools."""
+        door, cdp_url = Door(settings.identity.user_agent, "", "", ""), ""
+        async with open_enclosure(settings.etiquette.isolation) as enclosure:
+            if not self._is_browser:
+                browser = await launch(enclosure, self._spec.engine, door, DEAD_PROXY_PORT)
+                cdp_url = f"http://127.0.0.1:{browser.port}"
+            dead = gate_variables(
+                f"http://127.0.0.1:{DEAD_PROXY_PORT}", ca_file(enclosure.folder, door)
+            )
+            environment = plain_environment(enclosure.folder, self._spec.env) | dead
+            environment |= {"NO_PROXY": "127.0.0.1", "no_proxy": "127.0.0.1"}
+            process = await self._spawn(enclosure, door, DEAD_PROXY_PORT, cdp_url, environment)
+            async with connect(process) as server:
+                allowed_tools(self._spec, server)
+
+    async def _spawn(
+        self, enclosure: Enclosure, door: Door, proxy_port: int, cdp_url: str, env: dict[str, str]
+    ) -> Process:
+        def fill(text: str) -> str:
+            text = text.replace("{proxy_url}", f"http://127.0.0.1:{proxy_port}")
+            text = text.replace("{ca_file}", str(ca_file(enclosure.folder, door)))
+            return text.replace("{cdp_url}", cdp_url)
+
+        command = list(self._spec.command)
+        if self._is_browser:
+            command = lightpanda_command("mcp", enclosure.folder, door, proxy_port)
+            env = plain_environment(enclosure.folder)
+        elif name := self._spec.preset:
+            command = [node(), str(PACKAGES[name].find()), *PRESETS[name].arguments]
+            env = env | {key: fill(value) for key, value in PRESETS[name].variables.items()}
+        try:
+            return await enclosure.spawn(list(map(fill, command)), env, LARGEST_MESSAGE)
+        except OSError as error:
+            raise HarnessFault("worker", f"The MCP server could not be started: {error}") from None
+
+
+class _LightpandaServer(Onlooker):
+    """This server is its own browser, so the harness looks through its tools."""
+
+    def __init__(self, server: Server, gate: Gate) -> None:
+        super().__init__(server.process, gate)
+        self._session = server.session
+
+    async def _evaluate(self, script: str) -> str:
+        return await self._use("evaluate", script=script)
+
+    async def _open(self, url: str) -> None:
+        await self._use("goto", url=url)
+
+    async def _use(self, tool: str, **arguments: str) -> str:
+        try:
+            reply = await self._session.call_tool(tool, arguments)
+        except MCPError as error:
+            raise Unanswered(str(error)) from None
+        text = "".join(part.text for part in reply.content if part.type == "text")
+        if reply.is_error:
+            raise Unanswered(text)
+        return text
