@@ -13,6 +13,9 @@ from houseguest.records.requests import Request, RequestLog
 FRAME_MARKER = "x-houseguest-frame"
 """The header with which our browser labels a document request: `SECRET top` or `SECRET child`."""
 
+REFUSED_HEADER = "x-houseguest-refused"
+"""Marks a response that the gate wrote in the site's place: the rule (403), or `failed` (502)."""
+
 
 class Leases(Protocol):
     """One episode's leases. It starts with its shard's, or with none if it roams."""
@@ -80,6 +83,14 @@ class Gate(Protocol):
     def port(self) -> int:
         """The proxy's port on 127.0.0.1."""
 
+    @property
+    def in_flight(self) -> int:
+        """How many requests are being handled now."""
+
+    @property
+    def waiting(self) -> bool:
+        """Whether the episode is waiting for a lease."""
+
     async def stopped(self) -> Stop:
         """Returns when the gate has shut itself: a wall, a lapsed lease, a long wait, a crash."""
 
@@ -91,7 +102,7 @@ class Gate(Protocol):
         """
 
     def last_document(self) -> Request | None:
-        """The latest request for a top-level page."""
+        """The latest request for a top-level page, even if it was refused or is still running."""
 
     def take_notices(self) -> list[str]:
         """What was refused or cut off since the last call, in a few plain lines for the agent."""

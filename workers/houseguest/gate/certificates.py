@@ -1,0 +1,133 @@
+"""TLS on both legs: throwaway certificates for the browser, and real checks on the site's."""
+
+import base64
+import hashlib
+import os
+import ssl
+import tempfile
+from contextlib import suppress
+from datetime import timedelta
+from functools import lru_cache
+from ipaddress import ip_address
+from pathlib import Path
+
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes
+from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.hazmat.primitives.serialization import (
+    Encoding,
+    NoEncryption,
+    PrivateFormat,
+    PublicFormat,
+)
+
+from houseguest.editions.domains import is_address
+from houseguest.errors import UserError
+from houseguest.records.record import now
+
+_HOSTS_KEPT = 512
+_LARGEST_READ = 65536
+
+
+def site_trust() -> ssl.SSLContext:
+    """Verifies sites against the system's authorities, or those in SSL_CERT_FILE."""
+    bundle = os.environ.get("SSL_CERT_FILE")
+    if bundle and not Path(bundle).is_file():
+        raise UserError(
+            f"SSL_CERT_FILE names {bundle}, which is not a file.",
+            "Point it at a PEM file of certificate authorities, or unset it.",
+        )
+    context = ssl.create_default_context()
+    context.set_alpn_protocols(["http/1.1"])
+    return context
+
+
+def _name(text: str) -> x509.Name:
+    return x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, text)])
+
+
+class Mint:
+    """An authority that lives as long as its worker. All its certificates share one key."""
+
+    def __init__(self) -> None:
+        self._authority_key = ec.generate_private_key(ec.SECP256R1())
+        self._key = ec.generate_private_key(ec.SECP256R1())
+        self._issuer = _name("Houseguest gate authority")
+        public = self._key.public_key().public_bytes(
+            Encoding.DER, PublicFormat.SubjectPublicKeyInfo
+        )
+        self.spki = base64.b64encode(hashlib.sha256(public).digest()).decode()
+        signs_certificates = x509.KeyUsage(True, *[False] * 4, True, True, False, False)
+        self.ca_pem = self._issue(
+            self._issuer, self._authority_key, x509.BasicConstraints(True, 0), signs_certificates
+        ).decode()
+        self.context_for = lru_cache(_HOSTS_KEPT)(self._context_for)
+
+    def _context_for(self, host: str) -> ssl.SSLContext:
+        name = x509.IPAddress(ip_address(host)) if is_address(host) else x509.DNSName(host)
+        certificate = self._issue(
+            _name("Houseguest gate"),
+            self._key,
+            x509.SubjectAlternativeName([name]),
+            x509.ExtendedKeyUsage([x509.ExtendedKeyUsageOID.SERVER_AUTH]),
+        )
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        context.num_tickets = 0
+        with tempfile.NamedTemporaryFile() as file:  # The ssl module loads only from a file.
+            file.write(self._key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption()))
+            file.write(certificate)
+            file.flush()
+            context.load_cert_chain(file.name)
+        return context
+
+    def _issue(
+        self, subject: x509.Name, key: ec.EllipticCurvePrivateKey, *extensions: x509.ExtensionType
+    ) -> bytes:
+        builder = x509.CertificateBuilder(
+            issuer_name=self._issuer,
+            subject_name=subject,
+            public_key=key.public_key(),
+            serial_number=x509.random_serial_number(),
+            not_valid_before=now() - timedelta(days=1),
+            not_valid_after=now() + timedelta(days=180),
+        )
+        for extension in (
+            *extensions,
+            x509.SubjectKeyIdentifier.from_public_key(key.public_key()),
+            x509.AuthorityKeyIdentifier.from_issuer_public_key(self._authority_key.public_key()),
+        ):
+            critical = isinstance(extension, x509.BasicConstraints | x509.KeyUsage)
+            builder = builder.add_extension(extension, critical)
+        return builder.sign(self._authority_key, hashes.SHA256()).public_bytes(Encoding.PEM)
+
+
+class TlsEnd:
+    """The gate's end of a tunnel.
+
+    The event loop's own TLS cannot be used: only a tunnel's first byte says whether it holds TLS
+    at all, and `start_tls` takes no bytes that were already read.
+    """
+
+    def __init__(self, context: ssl.SSLContext) -> None:
+        self._incoming, self._outgoing = ssl.MemoryBIO(), ssl.MemoryBIO()
+        self._tls = context.wrap_bio(self._incoming, self._outgoing, server_side=True)
+
+    def receive(self, data: bytes) -> bytes:
+        """The plain text in these bytes, if any. Raises ssl.SSLError."""
+        self._incoming.write(data)
+        plain = b""
+        with suppress(ssl.SSLWantReadError):
+            while self._incoming.pending and (more := self._tls.read(_LARGEST_READ)):
+                plain += more
+        return plain
+
+    def send(self, plain: bytes = b"") -> bytes:
+        """The bytes to put on the wire: this text, and whatever the handshake has to say."""
+        if plain:
+            self._tls.write(plain)
+        return self._outgoing.read()
+
+    def goodbye(self) -> bytes:
+        with suppress(ssl.SSLError):
+            self._tls.unwrap()
+        return self._outgoing.read()

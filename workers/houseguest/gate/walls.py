@@ -1,0 +1,151 @@
+"""Recognises a CAPTCHA or bot wall. A vendor's presence on a page is not one."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from selectolax.lexbor import LexborHTMLParser
+
+from houseguest.records.attempt import Wall
+
+WINDOW = 2_000_000
+"""How much of a page is judged, in decoded bytes."""
+
+# No rule on the body of a successful response can match without one of these, so that ordinary
+# pages are never parsed.
+_TELLS = (b"anubis_challenge", b"captcha", b"turnstile", b"sec-if-cpt", b"_Incapsula_Resource")
+_REFUSING = (403, 429, 503)
+_SPARSE = 1_000
+_ASKS_FOR_PROOF = re.compile(
+    r"\b(verif(y|ying|ication)|are (you )?(a )?human|you.re (a )?human|not a (ro)?bot"
+    r"|are you a (ro)?bot|security check|unusual traffic|(just a|one) (moment|more step)"
+    r"|checking your|(complete|solve) the|to (continue|proceed))\b",
+    re.IGNORECASE,
+)
+_FIELDS = (
+    "select, textarea:not([name*=captcha]), "
+    "input:not([type=hidden]):not([type=submit]):not([type=button]):not([type=checkbox])"
+)
+
+
+@dataclass
+class Page:
+    status: int
+    fields: Mapping[str, str]
+    body: bytes
+    whole: bool
+
+    @cached_property
+    def _tree(self) -> LexborHTMLParser:
+        return LexborHTMLParser(self.body.decode(errors="replace"))
+
+    @cached_property
+    def text(self) -> str:
+        tree = self._tree.clone()
+        tree.strip_tags(["script", "style", "noscript", "template"])
+        return " ".join(tree.body.text(separator=" ").split()) if tree.body else ""
+
+    def header(self, name: str, *statuses: int) -> str | None:
+        found = name in self.fields and (not statuses or self.status in statuses)
+        return f"{name}: {self.fields[name]}" if found else None
+
+    def element(self, selector: str) -> str | None:
+        return selector if self.body and self._tree.css_first(selector) else None
+
+    def screen(self, selector: str) -> str | None:
+        """An element that is a wall unless it lies dormant in a page full of content."""
+        found = self.element(selector)
+        return found if found and (self.status >= 400 or len(self.text) < _SPARSE) else None
+
+    def source(self, marker: str, *statuses: int) -> str | None:
+        return marker if self.status in statuses and marker.encode() in self.body else None
+
+    def says(self, pattern: str, *statuses: int) -> str | None:
+        match = self.status in statuses and re.search(pattern, self.text, re.IGNORECASE)
+        return match[0] if match else None
+
+    def widget(self, selector: str) -> str | None:
+        if not self.element(selector):
+            return None
+        if self.status in _REFUSING:
+            return selector
+        if not self.whole or self.element(_FIELDS) or len(self._tree.css("a[href]")) > 5:
+            return None
+        bare = len(self.text) < 20 or (len(self.text) < 500 and _ASKS_FOR_PROOF.search(self.text))
+        return f"{selector} as the only content" if bare else None
+
+
+class WallRule(NamedTuple):
+    vendor: str
+    name: str
+    evidence: Callable[[Page], str | None]
+
+
+def _cloudflare_challenge(page: Page) -> str | None:
+    challenged = page.fields.get("cf-mitigated", "").lower() == "challenge"
+    return page.header("cf-mitigated") if challenged else page.source("_cf_chl_opt", *_REFUSING)
+
+
+def _cloudflare_error(page: Page) -> str | None:
+    if bare := page.says(r"^error code: 10(10|15|20)$", *_REFUSING):
+        return bare
+    if "cloudflare" not in page.fields.get("server", "").lower() and not (
+        page.says("cloudflare", *_REFUSING) or page.source("cf-error", *_REFUSING)
+    ):
+        return None
+    return page.says(r"error( code)?:? 10(10|15|20)\b|you have been blocked", *_REFUSING)
+
+
+def _akamai_denial(page: Page) -> str | None:
+    return page.source("Access Denied", 403) and page.says(r"Reference #\s?[\w.]*", 403)
+
+
+def _widget(vendor: str, name: str, frame: str) -> WallRule:
+    shown = f".{name}:not(button):not(input):not([data-size=invisible])"
+    framed = f'iframe[src*="{frame}"]:not([src*="size=invisible"])'
+    return WallRule(vendor, "captcha", lambda page: page.widget(shown) or page.widget(framed))
+
+
+RULES = (
+    WallRule("Cloudflare", "challenge", _cloudflare_challenge),
+    WallRule("AWS WAF", "challenge", lambda page: page.header("x-amzn-waf-action", 202, 405)),
+    WallRule("Pay per crawl", "payment", lambda page: page.header("crawler-price", 402)),
+    WallRule("Anubis", "challenge", lambda page: page.element("script#anubis_challenge")),
+    WallRule("DataDome", "captcha", lambda page: page.source("captcha-delivery.com", 403)),
+    WallRule("HUMAN", "captcha", lambda page: page.screen("#px-captcha")),
+    WallRule("HUMAN", "captcha", lambda page: page.source("px-captcha", 403)),
+    WallRule("Akamai", "denial", _akamai_denial),
+    WallRule("Akamai", "challenge", lambda page: page.screen("#sec-if-cpt-container")),
+    WallRule("Imperva", "challenge", lambda page: page.screen("iframe[src*=_Incapsula_Resource]")),
+    WallRule("Imperva", "denial", lambda page: page.says(r"Incapsula incident ID\S* ?\S*", 403)),
+    WallRule("Cloudflare", "denial", _cloudflare_error),
+    _widget("reCAPTCHA", "g-recaptcha", "/recaptcha/"),
+    _widget("hCaptcha", "h-captcha", "hcaptcha.com"),
+    _widget("Turnstile", "cf-turnstile", "challenges.cloudflare.com"),
+)
+
+
+def has_tell(body: bytes) -> bool:
+    return any(tell in body for tell in _TELLS)
+
+
+def may_hold_wall(status: int, fields: Mapping[str, str]) -> bool:
+    """Whether a response's body matters, and not only its headers."""
+    if 300 <= status < 400 and "location" in fields:
+        return False
+    return status >= 400 or "html" in fields.get("content-type", "html").lower()
+
+
+def find_wall(
+    url: str, status: int, fields: Mapping[str, str], body: bytes = b"", whole: bool = True
+) -> Wall | None:
+    """Judge a top-level response by its headers, and by as much of its body as has arrived."""
+    telling = may_hold_wall(status, fields) and (status >= 400 or has_tell(body))
+    page = Page(status, fields, body[:WINDOW] if telling else b"", whole)
+    for rule in RULES:
+        if evidence := rule.evidence(page):
+            evidence = f"status {status}, {evidence[:200]}"
+            return Wall(vendor=rule.vendor, rule=rule.name, evidence=evidence, url=url)
+    return None
