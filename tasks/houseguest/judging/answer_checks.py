@@ -98,7 +98,7 @@ def _number(check: NumberCheck, answer: str) -> Ruling:
         return Ruling("fail", f"The answer {quoted(answer)} holds no number.")
     too_low = check.min is not None and number < check.min
     too_high = check.max is not None and number > check.max
-    found, expected = f"The answer gives the number {written(number)}", _range(check)
+    found, expected = f"The answer gives the number {written(number)}", expected_range(check)
     return ruled(
         not (too_low or too_high),
         f"{found}, and the task expects {expected}.",
@@ -106,7 +106,7 @@ def _number(check: NumberCheck, answer: str) -> Ruling:
     )
 
 
-def _range(check: NumberCheck) -> str:
+def expected_range(check: NumberCheck) -> str:
     low, high = (None if bound is None else written(bound) for bound in (check.min, check.max))
     if low and high:
         return low if low == high else f"{low} to {high}"

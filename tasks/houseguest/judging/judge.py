@@ -2,11 +2,14 @@
 
 import asyncio
 import logging
+from contextlib import suppress
 from functools import cached_property
 
-from houseguest.editions.checks import CriteriaCheck, PageCheck, SuiteCheck, YesNoCheck
+from houseguest.editions.checks import SuiteCheck
 from houseguest.editions.plan import Plan
 from houseguest.editions.tasks import Task
+from houseguest.errors import UserError
+from houseguest.judging.answer_checks import AnswerCheck
 from houseguest.judging.blinding import Blindfold
 from houseguest.judging.case import case_of
 from houseguest.judging.criteria import criteria_of, opinion_on
@@ -17,8 +20,8 @@ from houseguest.judging.ruling import Ruling
 from houseguest.records.archive import Archive
 from houseguest.records.attempt import Attempt
 from houseguest.records.keys import episode_name
-from houseguest.records.secrets import scrub
 from houseguest.records.store import StoreError
+from houseguest.records.text import storable
 from houseguest.records.trace import FINAL_SCREENSHOT, Trace
 from houseguest.records.verdict import Verdict
 
@@ -49,10 +52,19 @@ class Judge:
         try:
             verdict = await self.consider(attempt)
             await asyncio.to_thread(self._archive.append, verdict)
-        except (JudgeUnavailable, EvidenceMissing, StoreError) as error:
+        except (JudgeUnavailable, EvidenceMissing, StoreError, UserError) as error:
             log.warning("%s is left unjudged. %s", episode_name(attempt.episode), error)
             return None
         return verdict
+
+    def needs_model(self, attempt: Attempt) -> bool:
+        """Whether `consider` would call the model. Blocks."""
+        task = self._plan.task_of(attempt.episode)
+        with suppress(EvidenceMissing):
+            return task.needs_model and not judge_by_program(
+                task, attempt, self._evidence(task, attempt)
+            )
+        return False
 
     async def consider(self, attempt: Attempt) -> Verdict:
         """A verdict, not yet stored. Raises JudgeUnavailable, EvidenceMissing or StoreError."""
@@ -69,26 +81,27 @@ class Judge:
                 return verdict
         from houseguest.suites.grading import grade  # It builds on this package.
 
-        return await grade(suite, task, attempt, trace, self._model)
+        return storable(await grade(suite, task, attempt, trace, self._model))
 
     @cached_property
     def _blindfold(self) -> Blindfold:
         return Blindfold(self._plan.edition.agents)
 
     def _evidence(self, task: Task, attempt: Attempt) -> Trace:
-        """An imported run never had a trace, and a suite grades it on its answer alone."""
-        reads_pages = (YesNoCheck, PageCheck, CriteriaCheck)
-        wanted = reads_pages if self._plan.imported else (*reads_pages, SuiteCheck)
-        if not any(isinstance(check, wanted) for check in task.check):
+        if all(isinstance(check, AnswerCheck) for check in task.check):
             return Trace()
         if trace := self._archive.trace(attempt):
             return trace
+        if self._plan.imported and all(isinstance(check, SuiteCheck) for check in task.check):
+            return Trace()  # A run from another browser is graded on its answer alone.
         raise EvidenceMissing("The store does not hold its trace.")
 
     async def _by_model(self, task: Task, attempt: Attempt, trace: Trace) -> Verdict:
         case = await asyncio.to_thread(case_of, task, attempt, trace, self._blindfold)
         screenshot = await asyncio.to_thread(self._archive.attachment, attempt, FINAL_SCREENSHOT)
         reply = await opinion_on(case, screenshot, self._model)
-        ruling = Ruling(reply.value.verdict, cut(scrub(reply.value.reason), _LONGEST_REASON))
+        ruling = Ruling(reply.value.verdict, cut(reply.value.reason, _LONGEST_REASON))
         paid = {"model": reply.model, "usage": reply.usage, "cost_usd": reply.cost_usd}
-        return verdict_of(task, attempt, ruling).model_copy(update={"by": "model", **paid})
+        return storable(
+            verdict_of(task, attempt, ruling).model_copy(update={"by": "model", **paid})
+        )

@@ -1,0 +1,85 @@
+"""`houseguest review`: the reviewers' page, and decisions on disputes."""
+
+import sys
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from houseguest.cli.options import EditionName, StoreOption
+from houseguest.errors import UserError
+
+if TYPE_CHECKING:
+    from houseguest.records.archive import Archive
+
+
+def command(
+    name: EditionName,
+    reviewers: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--reviewers",
+            "--reviewer",
+            metavar="A,B",
+            help="The two reviewers, or the authors of a decision.",
+        ),
+    ] = None,
+    sample: Annotated[int, typer.Option(min=0, help="The size of the queue's sample.")] = 50,
+    seed: Annotated[int | None, typer.Option(help="Default: the edition's seed.")] = None,
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 0,
+    override: Annotated[
+        Literal["pass", "fail", "cannot_tell"] | None,
+        typer.Option(help="Decide one episode's verdict, and exit."),
+    ] = None,
+    applicable: Annotated[
+        bool | None,
+        typer.Option(
+            "--applicable/--not-applicable",
+            help="Lift or set the mark that a task is impossible on a site, and exit.",
+        ),
+    ] = None,
+    site: Annotated[str | None, typer.Option("--site", "--shard", help="Its site.")] = None,
+    task: Annotated[str | None, typer.Option(help="Its task.")] = None,
+    agent: Annotated[str | None, typer.Option(help="Its agent.")] = None,
+    repeat: Annotated[int | None, typer.Option(help="Its repeat.")] = None,
+    reason: Annotated[str, typer.Option(help="Why, for the record.", show_default=False)] = "",
+    store: StoreOption = None,
+) -> None:
+    """Serve a local page where two people review verdicts, or record a decision on a dispute."""
+    from houseguest.records.archive import Archive
+    from houseguest.records.store import open_store
+    from houseguest.reports.review.disputes import Dispute, settle
+    from houseguest.reports.review.reviewers import names_in, pair_in
+
+    archive = Archive(open_store(store), name)
+    archive.plan()
+    if override or applicable is not None:
+        dispute = Dispute(site, task, agent, repeat, override, applicable, reason)
+        print(settle(archive, dispute, names_in(reviewers or ())))
+    elif site or task or agent or repeat or reason:
+        raise UserError(
+            "--site, --task, --agent, --repeat and --reason go with a decision, and none is here.",
+            "Add --override, --not-applicable or --applicable, or drop them to serve the page.",
+        )
+    else:
+        _serve(archive, pair_in(reviewers or ()), sample, seed, port)
+
+
+def _serve(
+    archive: "Archive", reviewers: tuple[str, str], sample: int, seed: int | None, port: int
+) -> None:
+    import asyncio
+
+    from houseguest.reports.review.desk import Desk
+    from houseguest.reports.review.server import serve
+
+    desk = Desk(archive, reviewers, sample, seed)
+
+    def announce(links: dict[str, str]) -> None:
+        print(
+            f"Cases to label: {len(desk.queue)}. Citation sheets: {len(desk.sheets)}. "
+            "Each decision is saved at once; Ctrl-C stops the page.",
+            file=sys.stderr,
+        )
+        print(*(f"{reviewer}: {link}" for reviewer, link in links.items()), sep="\n", flush=True)
+
+    asyncio.run(serve(desk, port, announce))

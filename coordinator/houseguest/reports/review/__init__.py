@@ -1,0 +1,1 @@
+"""Human review: a queue, the rules for decisions, and a local web page for two reviewers."""

@@ -1,0 +1,110 @@
+"""Judges stored episodes again, with no browser. Earlier verdicts stay in the store."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from houseguest.editions.episodes import EpisodeId
+from houseguest.editions.plan import Plan
+from houseguest.judging.judge import EvidenceMissing, Judge
+from houseguest.judging.model import JudgeUnavailable
+from houseguest.judging.program import verdict_of
+from houseguest.judging.ruling import Ruling
+from houseguest.records.archive import Archive
+from houseguest.records.results import Result, Results
+from houseguest.records.review import resolved
+
+FAILURES_IN_A_ROW = 20
+"""After so many, the model is not asked again in this command."""
+_REDACTED = "[redacted"
+_WITHDRAWN = Ruling("cannot_tell", "The checks or the judge changed; the verdict is still to come.")
+
+
+@dataclass
+class Tally:
+    judged: int = 0
+    without_evidence: int = 0
+    failures: Counter[str] = field(default_factory=Counter)
+    """Episodes on which the model gave no verdict, by cause."""
+    cost_usd: float = 0
+
+
+def due(results: Results, everything: bool, outdated: frozenset[EpisodeId]) -> list[Result]:
+    """Only an answer has a verdict. Where reviewers could not tell, a model is not asked."""
+    return [
+        result
+        for result in (*results.headline, *results.resampled)
+        if result.attempt.ending == "answered"
+        and (
+            everything
+            or result.episode in outdated
+            or (result.outcome == "unjudged" and not resolved(result.reviews))
+        )
+    ]
+
+
+class Rejudging:
+    def __init__(
+        self, archive: Archive, plan: Plan, outdated: frozenset[EpisodeId] = frozenset()
+    ) -> None:
+        self._archive = archive
+        self._plan = plan
+        self._outdated = outdated
+        self._judge = Judge(archive, plan)
+        self._tally = Tally()
+        self._streak = 0
+
+    async def run(
+        self, results: Sequence[Result], concurrency: int, advance: Callable[[], object]
+    ) -> Tally:
+        """A model that is needed and cannot be had raises UserError before anything is stored."""
+        if any(self._judge.needs_model(r.attempt) for r in results if not self._is_withheld(r)):
+            await self._judge.check()
+        waiting = iter(results)
+        await asyncio.gather(*(self._work(waiting, advance) for _ in range(concurrency)))
+        return self._tally
+
+    async def _work(self, waiting: Iterator[Result], advance: Callable[[], object]) -> None:
+        for result in waiting:
+            try:
+                await self._judge_one(result)
+            except EvidenceMissing:
+                self._tally.without_evidence += 1
+            except JudgeUnavailable as error:
+                self._streak += 1
+                self._tally.failures[str(error)] += 1
+                await asyncio.to_thread(self._withdraw, result)
+            advance()
+
+    async def _judge_one(self, result: Result) -> None:
+        if await asyncio.to_thread(self._is_withheld, result):
+            raise EvidenceMissing
+        if self._streak >= FAILURES_IN_A_ROW and self._judge.needs_model(result.attempt):
+            raise JudgeUnavailable(
+                f"It was not asked, after {FAILURES_IN_A_ROW} failures in a row."
+            )
+        verdict = await self._judge.consider(result.attempt)
+        await asyncio.to_thread(self._archive.append, verdict)
+        self._tally.judged += 1
+        self._tally.cost_usd += verdict.cost_usd or 0
+        if verdict.by == "model":
+            self._streak = 0
+
+    def _is_withheld(self, result: Result) -> bool:
+        """Whether the answer or the checks behind a verdict are not here as they were.
+
+        An import may have brought neither, and a report's bundle leaves out or redacts some.
+        """
+        answer, verdict = result.attempt.answer, result.verdict
+        if verdict and verdict.by == "import" and not verdict.checks:
+            return answer is None or result.episode not in self._outdated
+        confidential = self._plan.tasks[result.episode.task].confidential
+        altered = answer is None or confidential or _REDACTED in f"{answer}{result.attempt.quote}"
+        return altered and self._archive.trace(result.attempt) is None
+
+    def _withdraw(self, result: Result) -> None:
+        """A verdict under checks that no longer hold must not stand in for the missing one."""
+        if result.verdict and result.episode in self._outdated:
+            task = self._plan.task_of(result.episode)
+            self._archive.append(verdict_of(task, result.attempt, _WITHDRAWN))

@@ -1,0 +1,96 @@
+"""Scores a file of answers against their gold answers, apart from any edition."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from pydantic import TypeAdapter, ValidationError
+
+from houseguest.editions.files.documents import json_records
+from houseguest.editions.files.place import Place, shown, suggestion
+from houseguest.editions.files.scalars import typed
+from houseguest.editions.files.text import read_text
+from houseguest.errors import UserError
+from houseguest.judging.answer_checks import AnswerCheck, check_answer
+from houseguest.judging.numbers import first_number
+from houseguest.judging.wording import plain
+
+TYPES = ("assistantbench", "gaia", "exact", "one_of", "regex", "number", "price", "text")
+_WITHOUT_GOLD = ("price", "text")
+_ROW = 'Write each line as {"id": "a", "answer": "30", "gold_answer": "30"}.'
+_CHECKS: TypeAdapter[AnswerCheck] = TypeAdapter(AnswerCheck)
+
+
+class Score(NamedTuple):
+    id: object
+    score: float
+    passed: bool
+
+
+def score_file(path: Path, kind: str) -> list[Score]:
+    """Every row or none: one that is bad raises UserError, naming its line."""
+    if kind not in TYPES:
+        raise UserError(
+            f"--check {shown(kind)} is not a check that can score an answer alone.",
+            suggestion(kind, TYPES),
+        )
+    scores = [_score(place, row, kind) for place, row in _rows(path)]
+    if not scores:
+        raise Place(str(path)).error("it holds no rows", _ROW)
+    return scores
+
+
+def _rows(path: Path) -> Iterator[tuple[Place, object]]:
+    for place, value in json_records(read_text(path), str(path)):
+        if isinstance(value, list):
+            yield from ((place.at(index), row) for index, row in enumerate(value))
+        else:
+            yield place, value
+
+
+def _score(place: Place, written: object, kind: str) -> Score:
+    if not isinstance(written, dict):
+        raise place.error(f"a row must be a JSON object, and this is {shown(written)}", _ROW)
+    row = {key.lower(): value for key, value in written.items()}
+    for key in ("id", "answer", *(() if kind in _WITHOUT_GOLD else ("gold_answer",))):
+        if key not in row:
+            raise place.error(f"the row has no `{key}`", _ROW)
+    check = _check(place.at("gold_answer"), kind, row.get("gold_answer"))
+    ruling = check_answer(check, _text(row["answer"], as_list=kind == "gaia"))
+    if ruling.finding == "cannot_tell":
+        raise place.at("gold_answer").error("the pattern takes too long to search", "Simplify it.")
+    passed = ruling.finding == "pass"
+    return Score(typed(row["id"]), float(passed) if ruling.score is None else ruling.score, passed)
+
+
+def _check(place: Place, kind: str, gold: object) -> AnswerCheck:
+    try:
+        return _CHECKS.validate_python({"type": kind, **_fields(kind, gold)})
+    except ValidationError:
+        raise place.error(
+            f"{shown(gold)} cannot be the gold answer of a `{kind}` check",
+            "Correct it, or remove the row.",
+        ) from None
+
+
+def _fields(kind: str, gold: object) -> dict[str, object]:
+    items = [_text(item) for item in (gold if isinstance(gold, list) else [gold])]
+    if kind == "number" and isinstance(gold, dict):
+        return {bound: typed(value) for bound, value in gold.items() if bound != "type"}
+    if kind == "number":
+        number = first_number(plain(items[0])) if len(items) == 1 else None
+        return {"min": number, "max": number}
+    if kind == "one_of":
+        return {"values": items}
+    separator = "\n" if kind == "assistantbench" else ", "
+    return {} if kind in _WITHOUT_GOLD else {"value": separator.join(items)}
+
+
+def _text(value: object, as_list: bool = False) -> str:
+    """A number keeps its spelling, so that 3.10 is not 3.1."""
+    if as_list and isinstance(value, list):
+        return ", ".join(map(_text, value))
+    if isinstance(value, list | dict):
+        return json.dumps(typed(value), ensure_ascii=False)
+    return "" if value is None else str(value)
