@@ -1,11 +1,11 @@
 """An edition as its file gives it, before any site has been admitted."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from houseguest.editions.edition import Edition
-from houseguest.editions.lists.entries import ListedSites, first_of_each
+from houseguest.editions.lists.entries import ListedSites, grouped
 from houseguest.editions.sites import Site
 
 
@@ -17,16 +17,15 @@ class Ranking:
     candidates: Sequence[Site]
     """In rank order, one a site. A site that the edition holds anyway may be among them."""
 
-    @property
-    def verticals(self) -> Sequence[str | None]:
-        """Each candidate's vertical, without building a `Site` for every row of a long list."""
+    def by_vertical(self) -> Mapping[str | None, Sequence[Site]]:
+        """Each vertical's candidates, without building a `Site` for every row of a long list."""
         if isinstance(self.candidates, ListedSites):
-            return [entry.vertical for entry in self.candidates.entries]
-        return [site.vertical for site in self.candidates]
+            return self.candidates.by_vertical()
+        return grouped(self.candidates)
 
     def leaders(self) -> list[Site]:
         """The sites that are admitted if none is excluded."""
-        return [self.candidates[at] for at in first_of_each(self.verticals, self.top)]
+        return [site for sites in self.by_vertical().values() for site in sites[: self.top]]
 
 
 @dataclass(frozen=True)

@@ -2,15 +2,21 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import dropwhile, takewhile
 from pathlib import Path
 
 from houseguest.editions.domains import site_of
 from houseguest.editions.files.content import MB, Content, read_content
 from houseguest.editions.files.download import download, is_url
 from houseguest.editions.files.place import Place
-from houseguest.editions.files.sheets import Sheet
+from houseguest.editions.files.sheets import Row, Sheet
 from houseguest.editions.files.tables import Table, sheets_of
-from houseguest.editions.lists.addresses import HEADINGS, is_address_cell, read_address
+from houseguest.editions.lists.addresses import (
+    HEADINGS,
+    is_address_cell,
+    read_address,
+    resembles_address,
+)
 from houseguest.editions.lists.layout import COLUMNS, headed_table, uncommented
 
 MAX_LIST_BYTES = 32 * MB
@@ -40,7 +46,7 @@ def _content(source: str) -> Content:
 
 def _hosts(sheet: Sheet) -> Iterator[str]:
     table = headed_table(sheet)
-    for line, cell in _under_header(table) if table else _without_header(sheet):
+    for line, cell in _under_header(table) if table else _without_header(sheet.rows()):
         try:
             _, host = read_address(cell)
         except ValueError as error:
@@ -50,20 +56,23 @@ def _hosts(sheet: Sheet) -> Iterator[str]:
 
 
 def _under_header(table: Table) -> Iterator[tuple[int, str]]:
-    for line, cells in table.sheet.rows():
-        if line >= table.line:
-            break
-        yield from ((line, cell) for cell in cells if is_address_cell(cell))
+    # Titles may stand above the header. From the first entry on, every line is an entry.
+    above = takewhile(lambda row: row[0] < table.line, table.sheet.rows())
+    yield from _without_header(dropwhile(lambda row: not any(map(_is_entry, row[1])), above))
     columns = [table.positions[name] for name in HEADINGS if name in table.positions]
     for line, cells in table.rows():
         written = [cells[at] for at in columns if cells[at]] or [""]
         # Beside a column of addresses, one called `site` may hold plain names.
-        for cell in [cell for cell in written if is_address_cell(cell)] or written:
+        for cell in [cell for cell in written if _is_entry(cell)] or written:
             yield line, cell
 
 
-def _without_header(sheet: Sheet) -> Iterator[tuple[int, str]]:
-    for line, cells in sheet.rows():
+def _is_entry(cell: str) -> bool:
+    return resembles_address(cell) or is_address_cell(cell)
+
+
+def _without_header(rows: Iterator[Row]) -> Iterator[tuple[int, str]]:
+    for line, cells in rows:
         written = [cell for cell in uncommented(cells) if cell]
         for cell in [cell for cell in written if not _NUMBER_OR_DATE.fullmatch(cell)] or written:
             yield line, cell

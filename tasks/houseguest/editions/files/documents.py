@@ -19,6 +19,7 @@ MAX_DOCUMENT_BYTES = 16 * MB
 Written = tuple[Place, object]
 
 _BETWEEN_RECORDS = re.compile(r"(?:[\s,]+|(?:#|//)[^\n]*)*")
+_COMMENT_LINE = re.compile(r"^[ \t]*//.*", re.M)
 _HALF_A_CHARACTER = re.compile("[\ud800-\udfff]")
 
 
@@ -33,7 +34,8 @@ def read_document(path: Path) -> Written:
 def parse_document(text: str, name: str) -> Written:
     """One YAML or JSON document."""
     problem = None
-    if text.lstrip().startswith(("{", "[")):
+    if _COMMENT_LINE.sub("", text[:4096]).lstrip().startswith(("{", "[")):
+        text = _COMMENT_LINE.sub("", text)
         place = Place(name, find_line=partial(_line_in_json, text))
         try:
             return place, _as_written(_DECODER.decode(text), Place(name))
@@ -85,7 +87,7 @@ _DECODER = json.JSONDecoder(
     object_pairs_hook=_without_duplicates,
     parse_int=Plain,
     parse_float=Plain,
-    parse_constant=lambda _: None,  # pandas writes NaN for an empty cell.
+    parse_constant=Plain,
     strict=False,
 )
 

@@ -25,7 +25,7 @@ def typed(value: object) -> object:
         return [typed(item) for item in value]
     if not isinstance(value, Plain):
         return value
-    if value.is_null:
+    if is_blank(value):
         return None
     for read in (json.loads, yaml.safe_load):
         with suppress(ValueError, yaml.YAMLError):
@@ -37,3 +37,8 @@ def typed(value: object) -> object:
 
 def is_nothing(value: object) -> bool:
     return value is None or (isinstance(value, Plain) and value.is_null)
+
+
+def is_blank(value: object) -> bool:
+    """Also true of NaN, which is how pandas writes an empty cell."""
+    return is_nothing(value) or (isinstance(value, Plain) and value == "NaN")

@@ -3,12 +3,15 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from unicodedata import normalize
 
 Row = tuple[int, list[str]]
 """A line number and its trimmed cells, without the empty ones at the end. Never empty."""
 
 HEADER_WITHIN = 50
 """How many rows may stand above a header."""
+
+_ERROR_VALUES = ("#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!", "#ERROR!")
 
 
 @dataclass(frozen=True)
@@ -20,7 +23,7 @@ class Sheet:
 
 def squashed(heading: str) -> str:
     """A column's name without case, spaces or punctuation."""
-    return re.sub(r"[\W_]+", "", heading.casefold()) or heading.strip()
+    return re.sub(r"[\W_]+", "", normalize("NFKC", heading).casefold()) or heading.strip()
 
 
 def trimmed(cells: list[str]) -> list[str]:
@@ -31,7 +34,7 @@ def trimmed(cells: list[str]) -> list[str]:
 
 
 def is_comment(cells: list[str], known: frozenset[str]) -> bool:
-    """`#` opens a comment, unless it is the heading of a column of row numbers."""
+    """`#` opens a comment, but for the heading of row numbers and a failed formula."""
     if cells[0] == "#" and any(squashed(cell) in known for cell in cells[1:]):
         return False
-    return cells[0].startswith("#")
+    return cells[0].startswith("#") and cells[0] not in _ERROR_VALUES

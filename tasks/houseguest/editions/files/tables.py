@@ -63,7 +63,7 @@ class Table:
         for line, cells in self.sheet.rows():
             if line <= self.line or cells == self.header:
                 continue
-            if len(cells) > width and not cells[width].startswith("#"):
+            if len(cells) > width and not _ends_in_comment(cells, width):
                 raise Place(self.sheet.name, line).error(
                     f"the row has {len(cells)} cells and the header has {width}, so "
                     f"{shown(cells[-1])} is in no column",
@@ -75,6 +75,10 @@ class Table:
         for line, cells in self.rows():
             values = {name: cell for name, cell in zip(self.names, cells, strict=True) if name}
             yield Place(self.sheet.name, line), values
+
+
+def _ends_in_comment(cells: list[str], width: int) -> bool:
+    return cells[width].startswith("#") or (width == 1 and " #" in cells[0])
 
 
 def read_table(source: Path | Content, columns: Columns) -> Table:

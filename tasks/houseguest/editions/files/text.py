@@ -50,6 +50,14 @@ def decode_text(data: bytes, name: str) -> str:
         raise Place(name, text.count("\n", 0, at) + 1).error(
             "this is binary data, or text in two encodings", _SAVE_AGAIN
         )
+    return _without_fence(text)
+
+
+def _without_fence(text: str) -> str:
+    """Text pasted from a chat or a wiki keeps its code fence. The lines keep their numbers."""
+    if text.count("```") == 2 and text[:50].lstrip().startswith("```"):
+        fence = re.fullmatch(r"\s*?(```.*)(?s:.*)(```)\s*", text)
+        return text[: fence.start(1)] + text[fence.end(1) : fence.start(2)] if fence else text
     return text
 
 

@@ -1,7 +1,10 @@
 """Excel workbooks."""
 
 import io
+import re
 import warnings
+import zipfile
+from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime, time
 from functools import partial
@@ -14,6 +17,10 @@ from houseguest.editions.files.sheets import Row, Sheet, is_comment, trimmed
 from houseguest.errors import UserError
 
 _LAST_ROW = 2**20
+_MERGED_DOWN = re.compile(rb'mergeCell ref="([A-Z]{1,3})(\d{1,7}):\1(\d{1,7})"')
+_NEVER_CALCULATED = re.compile(
+    rb'<c r="[A-Z]+(\d+)"(?: s="\d+")?><f[^<]*</f>(?:<v ?/>|<v></v>)?</c>'
+)
 
 
 def workbook_sheets(content: Content, known: frozenset[str]) -> list[Sheet]:
@@ -22,23 +29,52 @@ def workbook_sheets(content: Content, known: frozenset[str]) -> list[Sheet]:
     try:
         with warnings.catch_warnings(action="ignore"):
             book = openpyxl.load_workbook(io.BytesIO(content.data), read_only=True, data_only=True)
-    except Exception as error:  # openpyxl has no error class of its own for a damaged file
+        pages: list[Any] = book.worksheets
+        with zipfile.ZipFile(io.BytesIO(content.data)) as archive:
+            # The fast, read-only sheets tell of neither merged cells nor formulas.
+            sources = [archive.read(page._worksheet_path) for page in pages]
+    except Exception as error:  # openpyxl has no error class of its own for a damaged file.
         raise _damaged(content.name, error) from None
-    several = len(book.worksheets) > 1
-    names = [
-        f"{content.name}, sheet {s.title!r}" if several else content.name for s in book.worksheets
-    ]
-    return [
-        Sheet(name, partial(_rows, sheet, name, known))
-        for name, sheet in zip(names, book.worksheets, strict=True)
-    ]
+    sheets = []
+    for page, xml in zip(pages, sources, strict=True):
+        name = f"{content.name}, sheet {page.title!r}" if len(pages) > 1 else content.name
+        _refuse_bare_formulas(xml, name)
+        sheets.append(Sheet(name, partial(_rows, page, name, known, _merges(xml))))
+    return sheets
 
 
-def _rows(sheet: Any, name: str, known: frozenset[str]) -> Iterator[Row]:
-    sheet.reset_dimensions()  # Some programs write a wrong size, which would hide rows.
+def _refuse_bare_formulas(xml: bytes, name: str) -> None:
+    if b"<f" in xml and (found := _NEVER_CALCULATED.search(xml)):
+        raise Place(name, int(found[1])).error(
+            "a formula has no saved result, so its cell would read as empty",
+            "Open the workbook in a spreadsheet program and save it.",
+        )
+
+
+def _merges(xml: bytes) -> dict[int, list[tuple[int, int]]]:
+    """By first row: the column and last row of each cell that is merged downwards."""
+    from openpyxl.utils import column_index_from_string
+
+    found = defaultdict(list)
+    for column, first, last in _MERGED_DOWN.findall(xml):
+        found[int(first)].append((column_index_from_string(column.decode()) - 1, int(last)))
+    return dict(found)
+
+
+def _rows(
+    page: Any, name: str, known: frozenset[str], merges: dict[int, list[tuple[int, int]]]
+) -> Iterator[Row]:
+    page.reset_dimensions()  # Some programs write a wrong size, which would hide rows.
+    carried: dict[int, tuple[int, str]] = {}
     try:
-        for number, values in enumerate(islice(sheet.iter_rows(values_only=True), _LAST_ROW), 1):
+        for number, values in enumerate(islice(page.iter_rows(values_only=True), _LAST_ROW), 1):
             cells = trimmed([_text(value) for value in values])
+            for at, last in merges.get(number, ()):
+                carried[at] = last, "".join(cells[at : at + 1])
+            for at, (last, text) in carried.items():
+                if cells and text and number <= last:
+                    cells += [""] * (at + 1 - len(cells))
+                    cells[at] = text
             if cells and not is_comment(cells, known):
                 yield number, cells
     except Exception as error:

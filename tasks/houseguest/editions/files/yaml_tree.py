@@ -4,6 +4,7 @@ It is built from the parser's events, so that nesting and the expansion of alias
 before they cost anything, and no tag is ever acted on.
 """
 
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -19,6 +20,8 @@ MAX_VALUES = 1_000_000
 MAX_CHARACTERS = 64 * MB
 
 _PARSER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+# Text copied from a web page has no-break spaces, which YAML takes for letters.
+_PASTED_SPACES = re.compile(r"(?:^|(?<=[:,-]))[ \xa0]+", re.M)
 _QUOTE_IT = "Check the indentation, and put quotes round text that holds `: `, `#` or a bracket."
 
 
@@ -39,6 +42,10 @@ class YamlTree:
         self._name = name
         self._anchors: dict[str, _Anchor] = {}
         self._values = self._characters = self._deepest = 0
+        text = (
+            _PASTED_SPACES.sub(lambda found: " " * len(found[0]), text) if "\xa0" in text else text
+        )
+        self._written = text.split("\n") if re.search(r" #\d", text) else []
         self._events: Iterator[yaml.Event] = yaml.parse(text, _PARSER)
         try:
             self.value = self._document()
@@ -85,10 +92,20 @@ class YamlTree:
             )
         if isinstance(event, yaml.ScalarEvent):
             is_text = event.style or tag == "tag:yaml.org,2002:str"
-            return event.value if is_text else Plain(event.value)
+            return event.value if is_text else self._plain(event, path)
         if isinstance(event, yaml.SequenceStartEvent):
             return [self._node(item, (*path, at)) for at, item in enumerate(self._children())]
         return self._mapping(path)
+
+    def _plain(self, event: yaml.ScalarEvent, path: KeyPath) -> Plain:
+        if " " in event.value and (end := event.end_mark):
+            line = "".join(self._written[end.line : end.line + 1])
+            if re.match(r" #\d", line[end.column :]):
+                raise self._place(event, path).error(
+                    f"YAML takes {shown(line[end.column + 1 :])} for a comment, and would drop it",
+                    "Put quotes round the text. If it is a comment, put a space after the `#`.",
+                )
+        return Plain(event.value)
 
     def _children(self) -> Iterator[yaml.Event]:
         while not isinstance(event := next(self._events), yaml.CollectionEndEvent):

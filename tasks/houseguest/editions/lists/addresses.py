@@ -14,6 +14,8 @@ HEADINGS = (
 
 _CLEAN = re.compile(r"(https?://)?((?:[a-z0-9_-]{1,63}\.){1,3}[a-z][a-z0-9-]{1,60})/?")
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u202a\u202c\u2060\u00ad"))
+_BULLET = re.compile(r"^[-*•]\s+")
+_ADDRESS_LIKE = re.compile(r"\w\.+[^\W\d]{2}|://")
 _COMMENT = re.compile(r"\s#.*", re.S)
 
 
@@ -21,14 +23,20 @@ def read_address(cell: str) -> tuple[str, str]:
     """The canonical URL and host of a URL or a bare domain. Raises ValueError."""
     if clean := _CLEAN.fullmatch(cell):  # Nearly every row of a ranking, at a tenth of the cost.
         return (clean[1] or "https://") + clean[2], clean[2]
-    text = without_comment(cell).translate(_INVISIBLE).strip().strip("'\"<>“”‘’")
+    if not cell:
+        raise ValueError("the row has no domain or URL")
+    text = _BULLET.sub("", without_comment(cell)).translate(_INVISIBLE).strip().strip("'\"<>“”‘’")
     text = re.sub(r"^(\w+://)?\*?\.", r"\1", text.removeprefix("//"))
     try:
         url = canonical_url(text)
         host = host_of(url)
     except ValueError:
         url = host = ""
-    if not host or re.search(r"[\s,;]+\S*://|\s", text) or not _is_whole(host, text):
+    if (
+        not host
+        or re.search(r"\s|[,;|](\w+://|[\w.-]+\.[a-z]{2,3}$)", text)
+        or not _is_whole(host, text)
+    ):
         raise ValueError(f"{shown(cell)} is not a domain name or an http(s) URL")
     return url.removesuffix("/") if url.count("/") == 3 else url, host
 
@@ -39,6 +47,11 @@ def is_address_cell(cell: str) -> bool:
     except ValueError:
         return False
     return True
+
+
+def resembles_address(cell: str) -> bool:
+    """Whether a cell that cannot be read is more likely a damaged entry than a title or a name."""
+    return len(cell.split()) < 3 and bool(_ADDRESS_LIKE.search(cell))
 
 
 def without_comment(cell: str) -> str:

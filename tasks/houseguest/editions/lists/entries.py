@@ -1,8 +1,9 @@
 """Listed sites, held as tuples: a ranking has a million, and an edition wants a few."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple, overload
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple, TypeVar, overload
+from unicodedata import normalize
 
 from houseguest.editions.sites import Site
 
@@ -15,13 +16,14 @@ class Entry(NamedTuple):
     params: dict[str, str] | None = None
 
 
-def first_of_each(verticals: Iterable[str | None], count: int) -> Iterator[int]:
-    """The positions of the first `count` of each vertical."""
-    seen: dict[str | None, int] = defaultdict(int)
-    for at, vertical in enumerate(verticals):
-        seen[vertical] += 1
-        if seen[vertical] <= count:
-            yield at
+Grouped = TypeVar("Grouped", Entry, Site)
+
+
+def grouped(sites: Iterable[Grouped]) -> dict[str | None, list[Grouped]]:
+    groups: dict[str | None, list[Grouped]] = defaultdict(list)
+    for site in sites:
+        groups[site.vertical].append(site)
+    return dict(groups)
 
 
 class ListedSites(Sequence[Site]):
@@ -44,10 +46,15 @@ class ListedSites(Sequence[Site]):
         _, url, vertical, rank, params = self.entries[index]
         return Site(url=url, vertical=vertical, rank=rank, params=params or {}, source=self.source)
 
+    def by_vertical(self) -> dict[str | None, "ListedSites"]:
+        return {
+            name: ListedSites(part, self.source) for name, part in grouped(self.entries).items()
+        }
+
     def top(self, count: int) -> "ListedSites":
         """The first `count` of each vertical, in the list's own order."""
-        kept = first_of_each((entry.vertical for entry in self.entries), count)
-        return ListedSites([self.entries[at] for at in kept], self.source)
+        leaders = (entry for part in grouped(self.entries).values() for entry in part[:count])
+        return self.named({entry.site for entry in leaders})
 
     def named(self, sites: set[str]) -> "ListedSites":
         return ListedSites([entry for entry in self.entries if entry.site in sites], self.source)
@@ -62,6 +69,6 @@ class Verticals:
 
     def spelling(self, name: str) -> str:
         if name not in self._met:
-            tidy = " ".join(name.split())
+            tidy = " ".join(normalize("NFKC", name).split())
             self._met[name] = self._first.setdefault(tidy.casefold(), tidy)
         return self._met[name]

@@ -1,15 +1,16 @@
 """Finds which column of a site list is which, with a header or without one."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import islice, zip_longest
 
 from houseguest.editions.files.content import Content
 from houseguest.editions.files.place import Place, shown
 from houseguest.editions.files.sheets import HEADER_WITHIN, Row, Sheet, squashed
 from houseguest.editions.files.tables import Columns, Table, only_table, sheets_of, table_at
-from houseguest.editions.lists.addresses import HEADINGS, is_address_cell
+from houseguest.editions.lists.addresses import HEADINGS, is_address_cell, resembles_address
+from houseguest.editions.lists.ranks import is_rank_cell
 from houseguest.errors import UserError
 
 COLUMNS = Columns(
@@ -20,7 +21,6 @@ COLUMNS = Columns(
     },
 )
 _NAME_THE_COLUMNS = "Add a header row that names the columns, such as rank,domain,vertical."
-_ADDRESS_LIKE = re.compile(r"\w\.[^\W\d]{2}|://")
 
 
 @dataclass(frozen=True)
@@ -95,19 +95,17 @@ def _bare(sheet: Sheet) -> Layout:
     if first is None:
         raise _not_a_site(sheet.name, sample[0])
     for row in sample[:first]:
-        if _is_damaged_entry(row[1]):
+        if is_rank_cell(row[1][0]) or any(map(resembles_address, row[1])):
             raise _not_a_site(sheet.name, row)
-    line, cells = max(sample[first:], key=lambda row: len(uncommented(row[1])))
-    cells = uncommented(cells)
-    addresses = [at for at, cell in enumerate(cells) if is_address_cell(cell)]
-    ranks = [
-        at
-        for at, cell in enumerate(cells)
-        if re.fullmatch(r"\d[\d.,\s]*", cell) and at not in addresses
-    ]
-    words = [at for at, cell in enumerate(cells) if cell and at not in addresses + ranks]
+    rows = [uncommented(cells) for _, cells in sample[first:]]
+    kinds = [_kind_of(column) for column in zip_longest(*rows, fillvalue="")]
+    addresses, ranks, words = (
+        [at for at, kind in enumerate(kinds) if kind == wanted]
+        for wanted in ("address", "rank", "word")
+    )
+    line = next(line for line, cells in sample[first:] if len(uncommented(cells)) == len(kinds))
     # Under a header in words that we do not know, a column of text could be anything.
-    has_header = first > 0 and len(sample[first - 1][1]) >= len(cells)
+    has_header = first > 0 and len(sample[first - 1][1]) >= len(kinds)
     if len(addresses) != 1 or len(ranks) > 1 or len(words) > 1 or (words and has_header):
         raise Place(sheet.name, line).error(
             "it is not clear which cell is the site, the rank and the vertical", _NAME_THE_COLUMNS
@@ -115,7 +113,7 @@ def _bare(sheet: Sheet) -> Layout:
     return Layout(
         name=sheet.name,
         format="tranco" if (ranks, addresses, words) == ([0], [1], []) else "list",
-        rows=_no_wider(islice(sheet.rows(), first, None), len(cells), sheet.name),
+        rows=_no_wider(islice(sheet.rows(), first, None), len(kinds), sheet.name),
         addresses=addresses,
         rank=ranks[0] if ranks else None,
         vertical=words[0] if words else None,
@@ -123,16 +121,21 @@ def _bare(sheet: Sheet) -> Layout:
     )
 
 
-def _is_damaged_entry(cells: list[str]) -> bool:
-    return cells[0].isdigit() or any(
-        _ADDRESS_LIKE.search(cell) and len(cell.split()) < 3 for cell in cells
-    )
+def _kind_of(column: Sequence[str]) -> str | None:
+    """One odd cell must not change what a column is. It is refused when its row is read."""
+    if any(map(is_address_cell, column)):
+        return "address"
+    if any(map(is_rank_cell, column)):
+        return "rank"
+    return "word" if any(column) else None
 
 
 def uncommented(cells: list[str]) -> list[str]:
     for at, cell in enumerate(cells):
-        if cell.startswith("#") or " #" in cell:
-            return cells[: at + (not cell.startswith("#"))]
+        if at and cell.startswith("#"):
+            return cells[:at]
+        if " #" in cell:
+            return cells[: at + 1]
     return cells
 
 

@@ -1,6 +1,5 @@
 """Reads a site list into one entry a site, in rank order."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,11 +11,8 @@ from houseguest.editions.files.place import Place, shown
 from houseguest.editions.lists.addresses import read_address, without_comment
 from houseguest.editions.lists.entries import Entry, ListedSites, Verticals
 from houseguest.editions.lists.layout import Layout, layout_of
+from houseguest.editions.lists.ranks import NO_VALUE, read_rank
 from houseguest.editions.sources import source_of
-
-# 1,000 and 1.000 are both a thousand, since a rank is whole. A spreadsheet may write 12.0.
-_RANK = re.compile(r"#?(\d{1,3}(?:[,.'’\s]\d{3}){1,3}|\d{1,12})(?:[.,]0{0,2})?")
-_NO_VALUE = frozenset({"", "-", "–", "—", "n/a", "#n/a", "na", "nan", "null", "none"})
 
 
 @dataclass(frozen=True)
@@ -68,6 +64,8 @@ def _one_a_site(layout: Layout, spellings: Verticals) -> tuple[list[Entry], list
     notes = list(layout.notes)
     if repeats:
         notes.append(f"Rows left out because their site is already listed: {repeats:,}.")
+    if layout.rank is not None and (unranked := sum(e.rank is None for e in best.values())):
+        notes.append(f"Sites with no rank, which come last: {unranked:,}.")
     return sorted(best.values(), key=_order), notes
 
 
@@ -76,13 +74,10 @@ def _order(entry: Entry) -> float:
 
 
 def _entries(layout: Layout, spellings: Verticals) -> Iterator[tuple[int, Entry]]:
-    first, *others = layout.addresses
     for line, cells in layout.rows:
         try:
-            url, host = read_address(
-                cells[first] or next(filter(None, (cells[at] for at in others)), "")
-            )
-            rank = None if layout.rank is None else _rank(cells[layout.rank])
+            url, host = read_address(_first_filled(cells, layout.addresses))
+            rank = None if layout.rank is None else read_rank(cells[layout.rank])
         except ValueError as error:
             raise Place(layout.name, line).error(
                 str(error), "Correct the line, or open it with # to leave it out."
@@ -92,19 +87,16 @@ def _entries(layout: Layout, spellings: Verticals) -> Iterator[tuple[int, Entry]
         yield line, Entry(site_of(host), url, vertical, rank, params or None)
 
 
-def _rank(cell: str) -> int | None:
-    if cell.isdecimal() and len(cell) < 13:
-        return int(cell)
-    if (cell := without_comment(cell)).casefold() in _NO_VALUE:
-        return None
-    if found := _RANK.fullmatch(cell):
-        return int(re.sub(r"\D", "", found[1]))
-    raise ValueError(f"the rank {shown(cell)} is not a whole number")
+def _first_filled(cells: list[str], columns: list[int]) -> str:
+    for at in columns:
+        if cells[at]:
+            return cells[at]
+    return ""
 
 
 def _vertical(cell: str, spellings: Verticals) -> str | None:
     cell = without_comment(cell)
-    return None if cell.casefold() in _NO_VALUE else spellings.spelling(cell)
+    return None if cell.casefold() in NO_VALUE else spellings.spelling(cell)
 
 
 def _read_verticals(path: Path, spellings: Verticals) -> tuple[dict[str, str], Source]:

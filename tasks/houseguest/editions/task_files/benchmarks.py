@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from houseguest.editions.files.place import shown
+from houseguest.editions.files.sheets import squashed
 from houseguest.editions.task_files.found import Item, Placed, Reading, criteria
 
 
@@ -14,7 +15,11 @@ def browz(items: list[Item], reading: Reading) -> Iterator[Placed]:
         # page, so that needs a check only where the start page is elsewhere.
         if (domain := item.text("domain")).casefold() not in str(fields["start"]).casefold():
             checks.append({"type": "page", "url": domain})
-        named = {"id": item.text("id"), "ask": item.text("ask"), "group": item.get("group")}
+        named = {
+            "id": item.text("id"),
+            "ask": item.text("ask"),
+            "group": item.optional("group") or None,
+        }
         yield item.task(fields | named | {"check": checks if checks[1:] else checks[0]})
 
 
@@ -34,12 +39,13 @@ def online_mind2web(items: list[Item], reading: Reading) -> Iterator[Placed]:
 
 
 def webbench(items: list[Item], reading: Reading) -> Iterator[Placed]:
-    kinds = Counter(item.text("category").upper() for item in items)
-    others = ", ".join(f"{n:,} {shown(k)[1:-1]}" for k, n in kinds.most_common() if k != "READ")
-    reading.left_out(len(items) - kinds["READ"], f"outside the READ category ({others})")
-    for item in items:
-        if item.text("category").upper() == "READ":
-            named = {"id": item.text("id"), "ask": item.text("task"), "check": criteria()}
+    kinds = [shown(item.text("category")).strip("'").upper() for item in items]
+    others = Counter(kind for kind in kinds if squashed(kind) != "read")
+    counts = ", ".join(f"{count:,} {kind}" for kind, count in others.most_common(6))
+    reading.left_out(others.total(), f"outside the READ category ({counts})")
+    for item, kind in zip(items, kinds, strict=True):
+        if kind not in others:
+            named = {"id": item.label("id"), "ask": item.text("task"), "check": criteria()}
             yield item.task(named | item.starting_at("starting_url"))
 
 
@@ -69,7 +75,7 @@ def gaia(items: list[Item], reading: Reading) -> Iterator[Placed]:
                 "ask": item.text("question"),
                 "roam": True,
                 "confidential": True,
-                "group": f"level {item.text('level')}",
+                "group": f"level {item.label('level')}",
                 "check": criteria() if gold in ("", "?") else {"type": "gaia", "value": gold},
             }
         )

@@ -21,7 +21,7 @@ _LOGIN = re.compile(
     r"|create an? (?:\w+ )?account)"
     r"|\b(?:in|to|from|into|on|open|access|check) (?:my|your) (?:\w+ )?"
     r"(?:account|inbox|order history)\b"
-    r"|\b(?:while|after|once) (?:logg|sign)(?:ed|ing) in\b",
+    r"|\b(?:while|after|once|by) (?:logg|sign)(?:ed|ing) in\b",
     re.I,
 )
 _WRITE = re.compile(
@@ -32,7 +32,9 @@ _WRITE = re.compile(
     r"|(?:post|submit|leave|write|send) (?:an?|the|your|my) (?:\w+ )?"
     r"(?:comment|review|reply|message|e-?mail|application|form|request|question|rating)\b"
     r"|(?:delete|upload|subscribe|unsubscribe|upvote|donate)\b|place (?:an|the) order"
-    r"|(?:proceed|go) to checkout|create (?:an? )?new\b)",
+    r"|(?:proceed|go) to checkout|create (?:an? )?new\b"
+    r"|(?:create|compose|build) an? [^.?\n]{0,40}?\b(?:titled|entitled|named|called)\b"
+    r"|(?:update|change|edit|modify|remove|cancel) (?:your|my) (?!search|location|filter))",
     re.I,
 )
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
@@ -54,6 +56,11 @@ _LOOKS_AHEAD = re.compile(
     r"\b(?:book|booking|reserv\w+|flights?|fly|hotels?|rooms?|stay|check-?in|tickets?|trip|journey"
     r"|depart\w*|rent\w*|availab\w+|appointment|deliver\w*|forecast|upcoming|cruises?|trains?|fares?"
     r"|events?|concerts?|nights?|one-way|resorts?)\b",
+    re.I,
+)
+_LOOKS_BACK = re.compile(
+    r"\b(?:was|were|did|won|born|since|between|before|after|histor\w+|archive\w*|scores?"
+    r"|(?:publish|releas|submitt|post|updat|announc|creat|dat|happen|play|record|fil)ed)\b",
     re.I,
 )
 
@@ -79,10 +86,13 @@ def _orders(ask: str) -> str:
 
 
 def _is_out_of_date(ask: str, today: date) -> bool:
-    if not _LOOKS_AHEAD.search(ask):
+    if "20" not in ask or (_LOOKS_BACK.search(ask) and not _LOOKS_AHEAD.search(ask)):
         return False
-    now = (today.year, today.month, today.day)
-    return any(_latest(found) < now for pattern in _DATES for found in pattern.finditer(ask))
+    return any(
+        _latest(found) < (today.year, today.month, today.day)
+        for pattern in _DATES
+        for found in pattern.finditer(ask)
+    )
 
 
 def _latest(found: re.Match[str]) -> tuple[int, int, int]:

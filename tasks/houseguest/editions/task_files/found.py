@@ -1,5 +1,6 @@
 """What every task format takes and gives."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -7,7 +8,7 @@ from pathlib import Path
 from houseguest.editions.agents import AgentSpec
 from houseguest.editions.edition import Source
 from houseguest.editions.files.place import Place, shown, suggestion
-from houseguest.editions.files.scalars import is_nothing
+from houseguest.editions.files.scalars import is_blank
 from houseguest.editions.files.sheets import squashed
 from houseguest.editions.files.validation import validated
 from houseguest.editions.lists.addresses import read_address
@@ -33,7 +34,7 @@ class Item:
         """The value of a key, whatever its case and spaces."""
         if key not in self.values:
             key = next((each for each in self.values if squashed(each) == squashed(key)), key)
-        return None if is_nothing(value := self.values.get(key)) else value
+        return None if is_blank(value := self.values.get(key)) else value
 
     def optional(self, key: str) -> str:
         if isinstance(value := self.get(key), dict | list):
@@ -46,6 +47,10 @@ class Item:
                 f"`{key}` is missing or empty", "Fill it in, or remove the task."
             )
         return value
+
+    def label(self, key: str) -> str:
+        """A level or a numbered id, which a spreadsheet may have turned from 1 into 1.0."""
+        return re.sub(r"^(\d+)\.0+$", r"\1", self.text(key))
 
     def starting_at(self, key: str) -> dict[str, object]:
         """The `site` and `start` of a task whose start page is under `key`."""
@@ -76,13 +81,13 @@ class Reading:
     def of_wanted_levels(self, items: list[Item]) -> list[Item]:
         if not self.levels:
             return items
-        present = sorted({item.optional("level").casefold() for item in items} - {""})
+        present = sorted({item.label("level").casefold() for item in items})
         wanted = {level.strip().casefold() for level in self.levels}
         if unknown := sorted(wanted.difference(present)):
             raise Place(str(self.path)).error(
                 f"no task has the level {shown(unknown[0])}", suggestion(unknown[0], present)
             )
-        kept = [item for item in items if item.optional("level").casefold() in wanted]
+        kept = [item for item in items if item.label("level").casefold() in wanted]
         self.left_out(len(items) - len(kept), "of other levels")
         return kept
 

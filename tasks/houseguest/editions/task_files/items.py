@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from houseguest.editions.files.content import Content
 from houseguest.editions.files.documents import Written, json_records, parse_document
-from houseguest.editions.files.place import Place, shown
+from houseguest.editions.files.place import shown
 from houseguest.editions.files.tables import (
     Columns,
     find_table,
@@ -15,10 +15,10 @@ from houseguest.editions.files.tables import (
 )
 from houseguest.editions.files.text import text_of
 from houseguest.editions.task_files.found import Item
+from houseguest.errors import UserError
 
 _FIRST_LINE = re.compile(r"^[ \t]*(?!#|//)(\S.*)", re.M)
 _YAML_LIST = re.compile(r"^(tasks\s*:|---\s*$|\s*-\s+(\{|[&\w\"']+\s*:))", re.M)
-_NEXT_RECORD = re.compile(r"\}[ \t]*,?\s*^\{", re.M)
 
 
 def items_in(content: Content, layouts: Sequence[Columns]) -> list[Item]:
@@ -26,21 +26,21 @@ def items_in(content: Content, layouts: Sequence[Columns]) -> list[Item]:
     if not content.is_workbook:
         text = text_of(content)
         first = found[1] if (found := _FIRST_LINE.search(text)) else ""
-        if first.startswith("{") and _NEXT_RECORD.search(text) and not _is_one_document(text):
+        if re.match(r'\{\s*("|$)', first) and not _is_one_document(text):
             return [_item(record) for record in json_records(text, content.name)]
-        if first.startswith(("{", "[")) or is_yaml(first, text, content.name):
+        if first.startswith(("{", "[")) or _is_yaml(first, text, content.name):
             return [_item(each) for each in _listed(parse_document(text, content.name))]
     return _rows(content, layouts)
 
 
-def is_yaml(first_line: str, text: str, name: str) -> bool:
+def _is_yaml(first_line: str, text: str, name: str) -> bool:
     opens_as_yaml = re.match(r"-\s|-$|---|%YAML|[\"']?[\w-]+[\"']?\s*:(\s|$)", first_line)
     named_so = name.lower().endswith((".yaml", ".yml"))
     return bool(opens_as_yaml and (named_so or _YAML_LIST.search(text)))
 
 
 def _is_one_document(text: str) -> bool:
-    return bool(re.match(r'[^\[]*"tasks"\s*:\s*\[', text))
+    return bool(re.match(r'(?:(?!\}\s*\{).)*?"tasks"\s*:\s*\[', text[:65536], re.S))
 
 
 def _listed(document: Written) -> list[Written]:
@@ -67,6 +67,4 @@ def _rows(content: Content, layouts: Sequence[Columns]) -> list[Item]:
         if table := only_table([find_table(sheet, columns) for sheet in sheets], content.name):
             return [Item(place, dict(values), from_table=True) for place, values in table.records()]
     error = missing_header(sheets, layouts[-1], content.name)
-    raise Place(content.name).error(
-        f"this is not a task file in any known format ({error.cause.rstrip('.')})", error.fix
-    )
+    raise UserError(error.cause, f"{error.fix} docs/files.md lists the other task formats.")

@@ -2,6 +2,9 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
+from unicodedata import normalize
+from urllib.parse import urljoin
 
 from houseguest.editions.files.documents import parse_document
 from houseguest.editions.files.place import nearest, shown
@@ -39,8 +42,9 @@ def tasks(items: list[Item], reading: Reading) -> Iterator[Placed]:
         site, start = (str(fields.get(key) or "").strip() for key in ("site", "start"))
         if "://" in start and not any(fields.get(key) for key in ("site", "verticals", "roam")):
             fields["site"] = start
-        elif "://" in site and not start:
-            fields["start"] = site
+        elif "://" in site and (not start or start.startswith("/")):
+            with suppress(ValueError):  # Validation says what is wrong with the site.
+                fields["start"] = urljoin(site, start)
         yield item.task(fields)
 
 
@@ -59,13 +63,13 @@ def _unflattened(item: Item) -> dict[str, object]:
         check["type"] = cells.pop("check")
     if "url" in check and str(check.get("type")).casefold() != "page":
         cells.setdefault("start", check.pop("url"))
-    checks = [_check(check)] if check else []
+    checks = [_with_numbers(_check(check), item)] if check else []
     if "criteria" in cells:
         checks.append(criteria(str(cells.pop("criteria"))))
     if written := cells.get("check"):
         checks += written if isinstance(written, list) else [written]
     if limits := {key: cells.pop(key) for key in _LIMITS if key in cells}:
-        cells["limits"] = limits
+        cells["limits"] = _with_numbers(limits, item)
     if isinstance(verticals := cells.get("verticals"), str):
         cells["verticals"] = re.split(r"\s*[|;,]\s*", verticals)
     return cells | ({"check": checks[0] if len(checks) == 1 else checks} if checks else {})
@@ -94,3 +98,21 @@ def _check(check: dict[str, object]) -> dict[str, object]:
     if isinstance(values := check.get("values"), str):
         check["values"] = [value.strip() for value in values.split("|")]
     return check | {"type": kind}
+
+
+def _with_numbers(values: dict[str, object], item: Item) -> dict[str, object]:
+    """Numbers as a spreadsheet writes them, with a decimal comma or with thousands marked."""
+    found = dict(values)
+    for key in values.keys() & {"min", "max", *_LIMITS}:
+        text = re.sub(r"(?<=\d)[\s'’](?=\d{3})", "", normalize("NFKC", str(values[key])))
+        if re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", text):
+            raise item.place.at(key).error(
+                f"the comma in {shown(text)} could mark thousands or decimals",
+                f"Write {text.replace(',', '')} or {text.replace(',', '.')}.",
+            )
+        if re.fullmatch(r"-?[1-9]\d{0,2}(,\d{3})+(\.\d+)?", text):
+            text = text.replace(",", "")
+        elif re.fullmatch(r"-?(\d+|\d{1,3}(\.\d{3})+),\d+", text):
+            text = text.replace(".", "").replace(",", ".")
+        found[key] = text
+    return found

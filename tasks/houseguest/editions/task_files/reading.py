@@ -22,7 +22,7 @@ from houseguest.editions.tasks import Task
 class Format:
     name: str
     columns: Columns
-    """A file is in this format if its first task has the required ones."""
+    """A file is in this format if its first tasks have the required ones."""
     tasks: Callable[[list[Item], Reading], Iterator[Placed]]
     options: tuple[str, ...] = ()
 
@@ -37,7 +37,7 @@ _FLAT = (
         benchmarks.online_mind2web,
         ("level",),
     ),
-    Format("webbench", Columns(("starting_url", "category", "task")), benchmarks.webbench),
+    Format("webbench", Columns(("starting_url", "task")), benchmarks.webbench),
     Format("gaia", Columns(("task_id", "question", "level")), benchmarks.gaia, ("level",)),
     Format("assistantbench", Columns(("task", "gold_url")), benchmarks.assistantbench),
 )
@@ -71,7 +71,7 @@ def read_task_file(
     items = items_in(content, [each.columns for each in (*_FLAT, _OURS)])
     if not items:
         raise place.error("the file holds no tasks", "Add one, with an id, an ask and a check.")
-    format = _recognise(items[0])
+    format = _recognise(items)
     for option, given in (("level", levels), ("answers", answers)):
         if given and option not in format.options:
             raise place.error(f"a {format.name} file takes no `{option}`", "Leave that out.")
@@ -86,8 +86,8 @@ def read_task_file(
     return TaskFile(placed, _sites_of(placed, source.name), (source, *reading.sources))
 
 
-def _recognise(first: Item) -> Format:
-    keys = list(first.values)
+def _recognise(items: list[Item]) -> Format:
+    first, keys = items[0], list({key for item in items[:20] for key in item.values})
     for format in _FLAT if first.from_table else (*_FLAT, _BROWZ):
         if len(format.columns.positions(keys)) == len(format.columns.required):
             return format
