@@ -65,7 +65,8 @@ class MessagesApi:
         self.server.stop()
 
     def _refusal(self, request, model):
-        if request.headers.get("x-api-key") != API_KEY:
+        bearer = request.headers.get("authorization", "").removeprefix("Bearer ")
+        if API_KEY not in (bearer, request.headers.get("x-api-key")):
             return failure(401, "authentication_error", "invalid x-api-key")
         if model.startswith("no-such"):
             return failure(404, "not_found_error", f"model: {model}")
