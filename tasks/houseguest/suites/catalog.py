@@ -1,12 +1,13 @@
 """The built-in suites by name, as tasks."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
+from houseguest.editions.checks import SuiteCheck
 from houseguest.editions.sites import Site
 from houseguest.editions.tasks import Task
 from houseguest.errors import UserError
 from houseguest.suites.discovery.tasks import discovery_tasks
-from houseguest.suites.fidelity.scenarios import fidelity_tasks
+from houseguest.suites.fidelity.scenarios import fidelity_suite, fidelity_tasks
 from houseguest.suites.research.benchmarks import research_suite, research_tasks
 
 SUITES: Mapping[str, str] = {
@@ -33,6 +34,19 @@ def suite_tasks(name: str, sites: Sequence[Site] = (), only: Sequence[str] = ())
         return tasks
     chosen = {task.id for wanted in only for task in _named(name, parts, wanted)}
     return [task for task in tasks if task.id in chosen]
+
+
+def check_suite_items(tasks: Iterable[Task]) -> None:
+    """Raise UserError for a `suite` check that names no benchmark or scenario."""
+    checks = (check for task in tasks for check in task.check if isinstance(check, SuiteCheck))
+    for check in checks:
+        is_research = check.suite == "research"
+        items = research_suite().benchmarks if is_research else fidelity_suite().scenarios
+        if check.item not in items:
+            raise UserError(
+                f"The {check.suite} suite has no item named {check.item!r}.",
+                f"Name one of {', '.join(items)}.",
+            )
 
 
 def _named(suite: str, parts: dict[str, list[Task]], wanted: str) -> list[Task]:

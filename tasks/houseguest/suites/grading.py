@@ -1,16 +1,15 @@
 """Grades an answered attempt by its suite's own rubric."""
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from houseguest.editions.checks import SuiteCheck
 from houseguest.editions.tasks import Task
-from houseguest.errors import UserError
 from houseguest.records.attempt import Attempt
 from houseguest.records.record import now
 from houseguest.records.text import storable
 from houseguest.records.trace import Trace
 from houseguest.records.verdict import Verdict
+from houseguest.suites.catalog import check_suite_items
 from houseguest.suites.fidelity.grading import FidelityGrade, grade_scenario
 from houseguest.suites.fidelity.scenarios import fidelity_suite
 from houseguest.suites.research.benchmarks import research_suite
@@ -20,20 +19,19 @@ from houseguest.suites.research.points import ResearchGrade
 if TYPE_CHECKING:
     from houseguest.judging.model import JudgeModel, Reply
 
-T = TypeVar("T")
-
 
 async def grade(
     check: SuiteCheck, task: Task, attempt: Attempt, trace: Trace, model: "JudgeModel"
 ) -> Verdict:
     """A `graded` verdict. Raises JudgeUnavailable, which leaves the attempt `unjudged`."""
+    check_suite_items([task])
     graded: ResearchGrade | FidelityGrade
     reply: Reply[Any]
     if check.suite == "research":
-        benchmark = _item(check, research_suite().benchmarks)
+        benchmark = research_suite().benchmarks[check.item]
         graded, reply = await grade_benchmark(benchmark, task, attempt, trace, model)
     else:
-        scenario = _item(check, fidelity_suite().scenarios)
+        scenario = fidelity_suite().scenarios[check.item]
         graded, reply = await grade_scenario(scenario, task, attempt, trace, model)
     verdict = Verdict(
         episode=attempt.episode,
@@ -49,12 +47,3 @@ async def grade(
         cost_usd=reply.cost_usd,
     )
     return storable(verdict)
-
-
-def _item(check: SuiteCheck, items: Mapping[str, T]) -> T:
-    if check.item not in items:
-        raise UserError(
-            f"The {check.suite} suite has no item named {check.item!r}.",
-            f"Name one of {', '.join(items)}.",
-        )
-    return items[check.item]

@@ -1,5 +1,7 @@
 """The discovery suite's section: each agent's rate in each family."""
 
+from pydantic import JsonValue
+
 from houseguest.records.results import Results
 from houseguest.reports.figures.rates import Rate, by_agent, grouped, rate_of
 from houseguest.reports.suites.section import Section, render
@@ -26,5 +28,5 @@ def discovery_section(results: Results) -> Section | None:
         if agent in by_agent(episodes.get(name, ()))
     ]
     html = render("discovery.html", rates=rates, families=families, agents=plan.agents)
-    summary = {"families": [rate.model_dump(mode="json") for rate in rates]}
-    return Section("discovery", "Discovery suite", html, {**summary})
+    summary: JsonValue = {"families": [rate.model_dump(mode="json") for rate in rates]}
+    return Section("discovery", "Discovery suite", html, summary)

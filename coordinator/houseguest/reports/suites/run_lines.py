@@ -14,7 +14,8 @@ _TITLE = re.compile(
     re.IGNORECASE,
 )
 _HEADING = re.compile(
-    r"(?P<mark>#*)[^\w|\"]{0,6}?(?:\d\d?\. )?(?:benchmark ?#?B?|B) ?0?(?P<number>\d\d?)\b(?P<rest>.*)",
+    r"(?P<mark>#*)[^\w|\"]{0,6}?(?:\d\d?\. )?"
+    r"(?:benchmark ?#?B?|B) ?0?(?P<number>\d\d?)\b(?P<rest>.*)",
     re.IGNORECASE,
 )
 _LABELS = (

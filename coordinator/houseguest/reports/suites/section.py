@@ -2,13 +2,12 @@
 
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader
 from markupsafe import Markup
 from pydantic import JsonValue
 
-from houseguest.reports import wording
+from houseguest.reports.pages.environment import environment
 
 
 @dataclass(frozen=True)
@@ -25,14 +24,5 @@ def render(template: str, /, **values: object) -> Markup:
 
 @cache
 def templates() -> Environment:
-    environment = Environment(
-        loader=FileSystemLoader(Path(__file__).with_name("templates")),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    filters = (wording.percent, wording.number, wording.spoken, wording.listed, wording.counted)
-    environment.filters.update({each.__name__: each for each in filters})
-    environment.globals["percent_range"] = wording.percent_range
-    return environment
+    """The report's own filters and escaping, over this package's templates."""
+    return environment().overlay(loader=PackageLoader("houseguest.reports.suites"))

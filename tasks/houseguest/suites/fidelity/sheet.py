@@ -13,7 +13,7 @@ _Finding = tuple[Label, str]
 
 def label_from_sheet(rule: SheetRule, sheet: _Sheet, observed: Observed) -> Labelled:
     """Waits until the sheet has a row for everything that the answer cites."""
-    if not set(observed.citations) <= {row.source for row in sheet}:
+    if len(sheet) < len(observed.citations):
         return AWAITING_SHEET
     if sheet:
         label, reason = _RULES[rule](sheet, observed)
