@@ -122,7 +122,7 @@ class _Loop:
                 step.failed, step.observation = True, wording("declined")
 
     def _set_aside(self, parts: Sequence[types.Part], why: str) -> None:
-        """Go on from a reply without running its calls. A call that is sent back needs a response."""
+        """Go on without running the calls. They go back as words, which need no response."""
         proposed = [f"(Proposed: {call.name} {call.args})" for call in _calls(parts)]
         text = "\n".join([_said(parts), *proposed]).strip()
         self._conversation.add("model", parts, sending=[types.Part(text=text)] if text else [])

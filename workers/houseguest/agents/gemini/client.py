@@ -82,7 +82,7 @@ async def _check(client: genai.Client, spec: AgentSpec) -> None:
         if error.status in ("NOT_FOUND", "INVALID_ARGUMENT"):
             raise UserError(
                 f"Agent {spec.id}: `model` is {spec.model!r}, and the service has no such model.",
-                "Correct the name. It must be a model that supports computer use.",
+                "Correct the name, or set GOOGLE_GENAI_API_VERSION=beta for a preview model.",
             ) from None
     except _FAILURES as error:
         raise _trouble(error) from None
