@@ -17,7 +17,7 @@ from houseguest.records.review import resolved
 
 FAILURES_IN_A_ROW = 20
 """After so many, the model is not asked again in this command."""
-_REDACTED = "[redacted"
+_REDACTED = "redacted-"
 _WITHDRAWN = Ruling("cannot_tell", "The checks or the judge changed; the verdict is still to come.")
 
 

@@ -28,7 +28,7 @@ class Blindfold:
         names = sorted({*own, *_MAKERS}, key=lambda name: (-len(name), name))
         either = "|".join("[ _-]".join(map(re.escape, re.split("[ _-]", name))) for name in names)
         self._pattern = re.compile(
-            rf"(?P<introduction>{_INTRODUCTION})?(?<!\w)(?P<name>{either}){_VERSION}(?!\w)",
+            rf"(?P<introduction>{_INTRODUCTION})?(?<!\w)(?P<name>(?:{either}){_VERSION})(?!\w)",
             re.IGNORECASE | re.MULTILINE,
         )
 

@@ -10,7 +10,6 @@ from houseguest.judging.blinding import Blindfold
 from houseguest.judging.fences import cut
 from houseguest.judging.page_checks import visited
 from houseguest.judging.passages import shortened
-from houseguest.judging.wording import final_answer
 from houseguest.records.attempt import Attempt
 from houseguest.records.trace import PageText, Trace
 
@@ -39,7 +38,7 @@ def case_of(
     def claimed(text: str) -> str:
         return blindfold.cover(cut(text.strip(), CLAIM_CHARACTERS), subject_matter)
 
-    answer = claimed(final_answer(attempt.answer or "").strip() or attempt.answer or "")
+    answer = claimed((attempt.answer or "").rpartition("ANSWER:")[2])
     quote = claimed(attempt.quote or "")
     short = shortened(pages, f"{answer} {quote}", question, budget)
     final, earlier = (short[0], short[1:]) if trace.final else (None, short)

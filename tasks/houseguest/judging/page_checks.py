@@ -31,7 +31,7 @@ def check_yes_no(check: YesNoCheck, answer: str, quote: str | None, trace: Trace
     said = yes_or_no(answer)
     if said is None:
         if check.value is None and _SILENT.match(fold(tidy(answer))):
-            return Ruling("pass", "The answer is that the site does not say.")
+            return _silence(quote, trace)
         return Ruling("fail", f"The answer {quoted(answer)} is neither yes nor no.")
     word, other = ("yes", "no") if said else ("no", "yes")
     if check.value is not None and said != check.value:
@@ -47,10 +47,10 @@ def check_yes_no(check: YesNoCheck, answer: str, quote: str | None, trace: Trace
     return Ruling("pass", f"The answer is {word}, and {subject} is on {page.url}.")
 
 
-def check_offered_quote(quote: str | None, trace: Trace) -> Ruling | None:
-    """Where a quote is optional, an invented one still fails."""
+def _silence(quote: str | None, trace: Trace) -> Ruling:
+    """Silence needs no quote, but an invented one still fails."""
     if not quote or gives_up(tidy(quote)) == fold(tidy(quote)) or _page_with(quote, trace):
-        return None
+        return Ruling("pass", "The answer is that the site does not say.")
     return Ruling("fail", f"The quote {quoted(tidy(quote))} is on no visited page.")
 
 

@@ -11,7 +11,7 @@ from houseguest.editions.checks import (
 )
 from houseguest.editions.tasks import Task
 from houseguest.judging.answer_checks import NO_ANSWER, check_answer
-from houseguest.judging.page_checks import check_offered_quote, check_page, check_yes_no
+from houseguest.judging.page_checks import check_page, check_yes_no
 from houseguest.judging.ruling import Ruling
 from houseguest.records.attempt import Attempt
 from houseguest.records.record import now
@@ -30,7 +30,7 @@ def judge_by_program(task: Task, attempt: Attempt, trace: Trace) -> Verdict | No
 
     All checks must hold, so one that fails settles the matter without the model.
     """
-    rulings = [ruling for check in task.check if (ruling := _apply(check, task, attempt, trace))]
+    rulings = [ruling for check in task.check if (ruling := _apply(check, attempt, trace))]
     score = next((ruling.score for ruling in rulings if ruling.score is not None), None)
     for finding in ("fail", "cannot_tell"):
         if against := next((ruling for ruling in rulings if ruling.finding == finding), None):
@@ -57,7 +57,7 @@ def verdict_of(task: Task, attempt: Attempt, ruling: Ruling) -> Verdict:
     )
 
 
-def _apply(check: Check, task: Task, attempt: Attempt, trace: Trace) -> Ruling | None:
+def _apply(check: Check, attempt: Attempt, trace: Trace) -> Ruling | None:
     answer = attempt.answer or ""
     if isinstance(check, SuiteCheck):
         return None
@@ -66,7 +66,7 @@ def _apply(check: Check, task: Task, attempt: Attempt, trace: Trace) -> Ruling |
     if isinstance(check, CriteriaCheck | YesNoCheck) and not answer.strip():
         return NO_ANSWER
     if isinstance(check, CriteriaCheck):
-        return check_offered_quote(attempt.quote, trace) if task.family == "policy" else None
+        return None
     if isinstance(check, YesNoCheck):
         return check_yes_no(check, answer, attempt.quote, trace)
     return check_answer(check, answer)

@@ -27,7 +27,8 @@ def value_in(message: "Message", schema: type[M]) -> M:
 
     Two that differ make the reply unreadable: one of them may be quoted from a page.
     """
-    if not isinstance(getattr(message, "content", None), list):
+    blocks = getattr(message, "content", None)
+    if not isinstance(blocks, list) or not all(hasattr(block, "type") for block in blocks):
         raise JudgeUnavailable("The model service's reply was not a message.")
     if message.stop_reason not in _FINISHED:
         raise JudgeUnavailable(f"The judge stopped before its verdict ({message.stop_reason}).")

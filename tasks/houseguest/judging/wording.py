@@ -6,7 +6,7 @@ Every pattern here runs in linear time, because an answer may be of any size.
 import re
 import unicodedata
 
-_ANSWER_LINE = re.compile(r"^[ \t>#*_`-]{0,20}answer[*_`]{0,3}:(?:\*\*(?= ))?(.*)$", re.I | re.M)
+_ANSWER_LINE = re.compile(r"^[ \t>#*_`-]{0,20}answer[*_`]{0,3}:(?:\*\*(?=\s))?\s*(.*)", re.I | re.M)
 _MARKS = (
     re.compile(r"\[([^\[\]]+)\]\([^()\[\s]*\)"),
     re.compile(r"(?<![\w*])\*{1,3}([^*\s][^*]*)\*{1,3}"),

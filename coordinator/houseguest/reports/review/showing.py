@@ -19,6 +19,7 @@ from houseguest.editions.checks import (
     TextCheck,
     YesNoCheck,
 )
+from houseguest.editions.episodes import EpisodeId
 from houseguest.judging.answer_checks import expected_range
 from houseguest.judging.case import Case
 from houseguest.judging.wording import tidy
@@ -66,6 +67,10 @@ def marked(text: str, case: Case) -> list[str]:
     return [text]
 
 
+def where(episode: EpisodeId) -> str:
+    return episode.task if episode.roams else f"{episode.site} · {episode.task}"
+
+
 def is_web_address(source: str) -> bool:
     return source.lower().startswith(("http://", "https://"))
 
@@ -82,6 +87,7 @@ def templates() -> Environment:
     environment.filters |= {
         "criterion": criterion,
         "marked": marked,
+        "where": where,
         "words": lambda name: name.replace("_", " ").capitalize(),
     }
     environment.tests["web_address"] = is_web_address

@@ -1,0 +1,125 @@
+from urllib.parse import urlsplit
+
+import aiohttp
+import pytest
+
+from houseguest.errors import UserError
+from houseguest.records.results import read_results
+from houseguest.reports.review.desk import Desk
+from houseguest.reports.review.server import serving
+
+
+class Sitting:
+    def __init__(self, desk, links, client):
+        self.desk, self.links, self.client = desk, links, client
+
+    def url(self, reviewer, page, agent="osprey"):
+        (episode,) = (episode for episode in self.desk.queue if episode.agent == agent)
+        return f"{self.links[reviewer]}{page}/{self.desk.id_of(episode)}"
+
+    async def post(self, reviewer, page, headers=None, **form):
+        async with self.client.post(self.url(reviewer, page), data=form, headers=headers) as reply:
+            return reply.status
+
+    async def everything(self, reviewer):
+        """The source of every page that this reviewer can reach."""
+        urls = [self.links[reviewer], self.links[reviewer] + "disputes"]
+        for agent in ("kestrel", "osprey"):
+            urls += [self.url(reviewer, page, agent) for page in ("label", "resolve", "override")]
+        pages = []
+        for url in urls:
+            async with self.client.get(url, raise_for_status=True) as reply:
+                pages.append(await reply.text())
+        return "\n".join(pages)
+
+
+@pytest.fixture
+async def sitting(edition):
+    desk = Desk(edition, ("first", "second"), 50)
+    async with serving(desk) as links, aiohttp.ClientSession() as client:
+        yield Sitting(desk, links, client)
+
+
+def ospreys(archive):
+    return read_results(archive).headline[1]
+
+
+async def test_a_reviewer_sees_neither_the_agent_nor_the_verdict_nor_the_other(sitting):
+    before = await sitting.everything("second")
+    for secret in (
+        "kestrel",
+        "osprey",
+        "Passed",
+        "Failed",
+        "expects",
+        sitting.desk.tokens["first"],
+    ):
+        assert secret not in before
+    assert await sitting.post("first", "label", finding="pass", reason="Sale items.") == 200
+    assert await sitting.everything("second") == before
+
+
+async def test_agreeing_labels_stand_and_are_then_final(sitting, edition):
+    await sitting.post("first", "label", finding="fail", reason="A slip.")
+    await sitting.post("first", "label", finding="pass")
+    assert ospreys(edition).outcome == "failed"
+    await sitting.post("second", "label", finding="pass")
+    assert await sitting.post("second", "label", finding="fail", reason="No.") == 400
+    assert ospreys(edition).outcome == "passed"
+    assert len(ospreys(edition).reviews) == 3
+
+
+async def test_an_incomplete_decision_is_refused(sitting, edition):
+    assert await sitting.post("first", "label", finding="fail") == 400
+    assert await sitting.post("first", "label", finding="graded", reason="x") == 400
+    assert await sitting.post("first", "resolve", finding="pass", reason="x", together="on") == 400
+    assert await sitting.post("first", "override", finding="pass") == 400
+    assert ospreys(edition).reviews == ()
+
+
+async def test_marking_lifting_and_overriding_on_the_page(sitting, edition):
+    await sitting.post("first", "label", finding="not_applicable", reason="It sells nothing.")
+    assert ospreys(edition).outcome == "not_applicable"
+    assert sitting.desk.to_label("second") == []
+    await sitting.post("second", "override", finding="applicable", reason="It does.")
+    assert len(sitting.desk.to_label("second")) == 2
+    await sitting.post("second", "override", finding="pass", reason="The owner confirms.")
+    assert ospreys(edition).reason == "Review: The owner confirms."
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {"Origin": "https://other.example"},
+        {"Origin": "http://127.0.0.1:1"},
+        {"Origin": "null"},
+        {"Host": "other.example", "Origin": "http://other.example"},
+        {"Host": "localhost.other.example"},
+    ],
+)
+async def test_other_origins_and_hosts_are_refused(sitting, edition, headers):
+    assert await sitting.post("first", "label", headers, finding="pass") == 403
+    async with sitting.client.get(sitting.links["first"], headers=headers) as reply:
+        assert reply.status == 403
+    assert ospreys(edition).reviews == ()
+
+
+async def test_only_a_personal_link_opens_the_queue(sitting):
+    link = urlsplit(sitting.links["first"])
+    assert link.hostname == "127.0.0.1"
+    for path, status in (
+        ("/", 200),
+        ("/r/first/", 404),
+        ("/r/é/", 404),
+        (link.path + "label/0", 404),
+    ):
+        async with sitting.client.get(f"http://{link.netloc}{path}") as reply:
+            assert reply.status == status
+            assert "default-src 'none'" in reply.headers["Content-Security-Policy"]
+            assert sitting.desk.tokens["first"] not in await reply.text()
+
+
+async def test_a_port_in_use_is_explained(sitting):
+    with pytest.raises(UserError, match="another --port"):
+        async with serving(sitting.desk, urlsplit(sitting.links["first"]).port):
+            pass
