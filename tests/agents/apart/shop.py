@@ -36,5 +36,6 @@ class Shop:
         assert ran.outcome == "passed", (ran.attempt.reason, ran.trace.steps, ran.trace.notes)
         assert ran.attempt.final_url == f"{self.url}/returns"
         assert ran.trace.pages[0].title == "Shop"
-        assert [r.url for r in ran.log.requests if not r.refused and self.url not in r.url] == []
+        strays = [r.url for r in ran.log.requests if not r.refused and self.url not in r.url]
+        assert not strays, strays
         self.had_a_good_guest()

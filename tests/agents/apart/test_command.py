@@ -56,7 +56,7 @@ async def test_no_way_round_the_gate_reaches_the_site_unsigned(harness, shop, mo
     assert "only web pages" in seen["file"]
     assert {"/client", "/proxied", "/returns"} <= set(shop.site.paths)
 
-    assert seen["first page"] == seen["task"]["start_url"] == f"{shop.url}/"
+    assert seen["first page"].rstrip("/") == seen["task"]["start_url"].rstrip("/") == shop.url
     assert seen["task"]["limits"] == {"steps": 30, "seconds": 300, "usd": None}
     assert seen["environment"]["LISTED"] == "passed on"
     assert not seen["environment"].keys() & {*secrets} - {"ANTHROPIC_API_KEY"}

@@ -38,8 +38,8 @@ _SWITCHES = {
         "SKYVERN_TELEMETRY": "false",
         "LITELLM_LOCAL_MODEL_COST_MAP": "true",
         "LOG_LEVEL": "WARNING",
-        # It would look each host up, and an enclosure has no DNS. The gate checks addresses.
-        "ENABLE_URL_VALIDATION": "false",
+        "ENABLE_URL_VALIDATION": "false",  # Which addresses may be visited is the gate's rule.
+        "PYTHONWARNINGS": "ignore",
     },
 }
 
@@ -102,7 +102,11 @@ class VendorAgent:
                 raise AgentFailed(f"{self._package.label} gave up: {event['failure'][:500]}")
             with brief.meter.step(event["tool"], event["input"]) as step:
                 step.observation, step.failed = event["observation"], event["failed"]
-        raise AgentFailed(f"{self._package.label} {self._process.ending}")
+        ending = f"{self._package.label} {self._process.ending}"
+        # Until it has asked the model something, all that has run is our setting-up.
+        if not (brief.meter.turns or brief.meter.model_errors) or self._process.code is None:
+            raise HarnessFault("worker", ending)
+        raise AgentFailed(ending)
 
     async def _next_event(self) -> dict[str, Any] | None:
         """None once the driver has ended."""

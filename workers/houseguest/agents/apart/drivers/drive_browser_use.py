@@ -9,6 +9,7 @@ from typing import Any
 import harness
 from browser_use import Agent, BrowserSession, ChatAnthropic, Tools
 from browser_use.agent.prompts import SystemPrompt
+from browser_use.browser.watchdogs.aboutblank_watchdog import AboutBlankWatchdog
 
 _WITHHELD = ["search", "upload_file", "save_as_pdf"]
 # Its own prompt promises that CAPTCHAs are solved, and advises going round a block.
@@ -31,7 +32,12 @@ class _ReportingTools(Tools):  # type: ignore[misc]
         return result
 
 
+async def _no_screensaver(*_: object) -> None:
+    """On a blank tab it would load a logo from the vendor's server."""
+
+
 async def main(task: harness.Task) -> None:
+    AboutBlankWatchdog._show_dvd_screensaver_loading_animation_cdp = _no_screensaver
     browser = BrowserSession(
         cdp_url=task.cdp_url,
         keep_alive=True,

@@ -8,6 +8,7 @@ from typing import Any
 import harness
 from skyvern import Skyvern
 from skyvern.schemas.llm import LLMConfig
+from skyvern.utils import url_validators
 from skyvern.webeye.actions.action_types import ActionType
 from skyvern.webeye.actions.handler import ActionHandler
 from skyvern.webeye.actions.responses import ActionFailure
@@ -44,6 +45,8 @@ async def _reporting(
 
 
 def _start(task: harness.Task) -> Any:
+    # It would look up every host, and an enclosure has no DNS. The gate checks addresses.
+    url_validators.resolve_fetch_host_ips = lambda host: ()
     ActionHandler.register_action_type(ActionType.SOLVE_CAPTCHA, _report_block)
     ActionHandler.register_action_type(ActionType.UPLOAD_FILE, _decline)
     ActionHandler.register_action_type(ActionType.DOWNLOAD_FILE, _decline)
