@@ -6,7 +6,6 @@ import heapq
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
-from typing import NoReturn
 
 from houseguest.editions.domains import site_of
 from houseguest.editions.episodes import EpisodeId
@@ -29,7 +28,7 @@ class Part:
         for flag, chosen, known in [("task", self.tasks, tasks), ("agent", self.agents, agents)]:
             for name in chosen:
                 if name not in known:
-                    _refuse(flag, name, known)
+                    raise _unknown(flag, name, known)
 
     def covers(self, task: str, agent: str) -> bool:
         return (not self.tasks or task in self.tasks) and (not self.agents or agent in self.agents)
@@ -117,12 +116,12 @@ def _shard_named(name: str, known: Collection[str], plan: Plan) -> str:
                 f"--shard {name}: that site is excluded ({exclusion.reason}) and has no episodes.",
                 "Leave it out.",
             )
-    _refuse("shard", name, known)
+    raise _unknown("shard", name, known)
 
 
-def _refuse(flag: str, name: str, known: Collection[str]) -> NoReturn:
+def _unknown(flag: str, name: str, known: Collection[str]) -> UserError:
     nearest = difflib.get_close_matches(name, known, n=5, cutoff=0)
-    raise UserError(
+    return UserError(
         f"--{flag} {name}: the edition has no such {flag}.",
         f"Name one that it has, such as {', '.join(nearest)}." if nearest else "Leave it out.",
     )

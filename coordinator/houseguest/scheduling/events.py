@@ -56,13 +56,6 @@ class StoreRecovered(NamedTuple):
     at: float
 
 
-class Spent(NamedTuple):
-    """Money that went on something other than browsing."""
-
-    at: float
-    usd: float
-
-
 class Withdrew(NamedTuple):
     at: float
     site: str
@@ -80,13 +73,25 @@ Event = (
     | Probed
     | StoreFailed
     | StoreRecovered
-    | Spent
     | Withdrew
     | Interrupted
 )
 
 
-def blame_for(attempt: Attempt) -> Blame | None:
+def ending_of(attempt: Attempt, at: float, asked_pause: float = 0, left_ago: float = 0) -> Ended:
+    return Ended(
+        at,
+        attempt.episode,
+        _blame_for(attempt),
+        seconds=(attempt.ended_at - attempt.started_at).total_seconds(),
+        cost_usd=attempt.cost_usd or 0,
+        model_answered=attempt.turns > 0 or attempt.ending == "answered",
+        asked_pause=asked_pause,
+        left_ago=left_ago,
+    )
+
+
+def _blame_for(attempt: Attempt) -> Blame | None:
     """A page that keeps crashing the browser or the gate counts as a failing site."""
     if attempt.is_result:
         return None

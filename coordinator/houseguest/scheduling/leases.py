@@ -55,11 +55,13 @@ class LeaseTable:
         return 0
 
     def queue(self, now: float, tenant: Tenant, sites: frozenset[str]) -> float:
-        """All these sites or none, for a tenant that holds nothing. Asking again keeps its turn."""
+        """All these sites or none, giving up whatever it holds. Asking again keeps its turn."""
         self._expire_around(now, tenant.token, sites)
         lease = self._extend(now, tenant)
         if lease.awaited != sites and not sites <= lease.pauses.keys():
             self._stop_waiting(tenant.token)
+            for site in list(lease.pauses):
+                self._vacate(site, now)
             lease.awaited = sites
             for site in sites:
                 self._waiters.setdefault(site, []).append(tenant.token)

@@ -16,12 +16,10 @@ def backoff(failures: int) -> float:
 class Policy:
     attempts: int = 3
     outage: float = 900
-    budget_usd: float | None = None
 
     @classmethod
     def of(cls, settings: Settings) -> "Policy":
-        budget = settings.budget.usd if settings.budget else None
-        return cls(settings.limits.attempts, settings.limits.outage, budget)
+        return cls(settings.limits.attempts, settings.limits.outage)
 
     @property
     def parks_after(self) -> int:

@@ -6,7 +6,7 @@ from collections import Counter
 class Purse:
     """Counts on running episodes costing their agent's average, so a run overshoots little."""
 
-    def __init__(self, budget_usd: float | None, spent_usd: float) -> None:
+    def __init__(self, budget_usd: float | None = None, spent_usd: float = 0) -> None:
         self.spent_usd = spent_usd
         self._budget_usd = budget_usd
         self._running: Counter[str] = Counter()
@@ -23,6 +23,9 @@ class Purse:
             return False
         expected = sum(self._running[agent] * usd / n for agent, (usd, n) in self._paid.items())
         return self._reaches_budget(self.spent_usd + expected)
+
+    def pay_judge(self, usd: float) -> None:
+        self.spent_usd += usd
 
     def started(self, agent: str) -> None:
         self._running[agent] += 1

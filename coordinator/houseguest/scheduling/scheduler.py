@@ -21,11 +21,11 @@ class Scheduler:
     Its idea of a site's pause only keeps slots busy. The lease table has the last word.
     """
 
-    def __init__(self, backlog: Backlog, policy: Policy, now: float, spent_usd: float = 0) -> None:
-        self.purse = Purse(policy.budget_usd, spent_usd)
+    def __init__(self, backlog: Backlog, policy: Policy, purse: Purse) -> None:
         self.running: dict[EpisodeId, int] = {}
         self._backlog = backlog
         self._policy = policy
+        self._purse = purse
         self._shards = {
             name: Shard(name, 0 if roams else backlog.plan.pause(name), left, roams)
             for name, left in backlog.left.items()
@@ -36,8 +36,7 @@ class Scheduler:
         self._tried: dict[EpisodeId, tuple[int, int]] = {}
         """Of episodes without a result yet: the last number used, and this run's tries."""
         self._slots = 0
-        self._workers_due = now + policy.patience
-        self._store_due = math.inf
+        self._workers_due = self._store_due = math.inf
         self._interrupted = self._finished = False
 
     @property
@@ -75,7 +74,7 @@ class Scheduler:
             slots=self._slots,
             shards=dict(self._line.states),
             paused_agents=self._outages.paused_agents,
-            spent_usd=self.purse.spent_usd,
+            spent_usd=self._purse.spent_usd,
             store_up=self._store_due == math.inf,
             width=sum(s.waiting + s.running if s.roams else 1 for s in live),
             seconds_left=seconds_left,
@@ -98,8 +97,6 @@ class Scheduler:
             case events.StoreRecovered() if self._store_due != math.inf:
                 self._store_due = math.inf
                 yield Warn("The store answers again.")
-            case events.Spent(_, usd):
-                self.purse.spent_usd += usd
             case events.Withdrew(_, site) if shard := self._shards.get(site):
                 shard.withdrawn, shard.waiting = True, 0
                 self._line.mark(shard, "done")
@@ -109,7 +106,7 @@ class Scheduler:
     def _starts(self) -> Iterator[Start]:
         if self._interrupted or self._store_due != math.inf:
             return
-        while len(self.running) < self._slots and not self.purse.committed:
+        while len(self.running) < self._slots and not self._purse.committed:
             if (shard := self._line.pop()) is None:
                 return
             if shard.queue is None:
@@ -123,7 +120,7 @@ class Scheduler:
         last, _ = self._tried.get(episode) or (self._backlog.last_number(episode), 0)
         self.running[episode] = last + 1
         self._outages.started(episode)
-        self.purse.started(episode.agent)
+        self._purse.started(episode.agent)
         if shard.roams and shard.waiting:
             self._line.join(shard)
         else:
@@ -133,7 +130,7 @@ class Scheduler:
     def _come_back(self, episode: EpisodeId, usd: float = 0) -> tuple[Shard, int, int]:
         shard = self._shards[episode.site]
         shard.running -= 1
-        self.purse.ended(episode.agent, usd)
+        self._purse.ended(episode.agent, usd)
         return shard, self.running.pop(episode), self._tried.pop(episode, (0, 0))[1]
 
     def _returned(self, event: events.Returned) -> Iterator[Command]:
@@ -196,7 +193,7 @@ class Scheduler:
         states = self._line.states
         if not (states["ready"] or states["resting"] or states["stalled"]):
             return "done"
-        if self.purse.empty:
+        if self._purse.empty:
             return "budget"
         if not (states["ready"] or states["resting"] or self._outages.hopeful):
             return "model"

@@ -1,0 +1,34 @@
+"""`houseguest rerun`"""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from houseguest.cli.options import EditionName, StoreOption
+from houseguest.cli.run_options import with_run_options
+
+if TYPE_CHECKING:
+    from houseguest.fleet.options import RunOptions
+
+OptOutLists = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--opt-out",
+        metavar="LIST",
+        help="An opt-out list's file or URL, in place of those in the plan. Repeatable.",
+    ),
+]
+
+
+@with_run_options()
+def command(
+    name: EditionName, options: "RunOptions", store: StoreOption = None, opt_out: OptOutLists = None
+) -> None:
+    """Run again what is missing, error or unreachable, from any folder."""
+    from houseguest.fleet.launch import rerun_edition
+    from houseguest.records.archive import Archive
+    from houseguest.records.store import open_store
+
+    archive = Archive(open_store(store), name)
+    raise typer.Exit(rerun_edition(archive, replace(options, opt_out=tuple(opt_out or ()))))

@@ -1,0 +1,48 @@
+"""Marks an attempt as begun before it visits, and closes one that was begun and then lost.
+
+A killed run leaves no record of what it had in flight. Its claims say so, at one write an
+attempt and no listing. The next run closes such an attempt with `error`, so that a survivor can
+neither change a result nor lend its trace to the next try.
+"""
+
+from datetime import datetime
+
+from houseguest.editions.episodes import EpisodeId
+from houseguest.records import keys
+from houseguest.records.archive import Archive
+from houseguest.records.attempt import Attempt
+from houseguest.records.record import Record, now
+from houseguest.version import VERSION
+
+CLAIMS = "claims/"
+
+
+class Claim(Record):
+    run: str
+    at: datetime
+
+
+def claim(archive: Archive, run: str, episode: EpisodeId, number: int) -> Attempt | None:
+    """None if the number is this run's to use. Otherwise the attempt that stands under it."""
+    key = f"{CLAIMS}{keys.episode_name(episode)}.{number}.json"
+    if archive.store.create(archive.key(key), Claim(run=run, at=now()).to_bytes()):
+        return None
+    earlier = archive.read(Claim, key)
+    if earlier is None or earlier.run == run:
+        return None
+    reason = "The run that began this attempt was stopped before it ended."
+    lost = lost_attempt(episode, number, reason, earlier.at)
+    return archive.commit(lost.model_copy(update={"fault": "interrupted", "ended_at": earlier.at}))
+
+
+def lost_attempt(episode: EpisodeId, number: int, reason: str, started_at: datetime) -> Attempt:
+    return Attempt(
+        episode=episode,
+        number=number,
+        ending="error",
+        fault="worker",
+        reason=reason,
+        started_at=started_at,
+        ended_at=now(),
+        release=VERSION,
+    )

@@ -1,0 +1,72 @@
+"""Model judging, beside the browsing. What it cannot get to is left to `houseguest judge`."""
+
+import asyncio
+from collections import deque
+from collections.abc import Callable
+
+from houseguest.fleet.chores import Chores
+from houseguest.judging.judge import Judge
+from houseguest.records.attempt import Attempt
+from houseguest.records.verdict import Verdict
+from houseguest.scheduling.purse import Purse
+
+_FEWEST_JUDGES = 4
+_SESSIONS_PER_JUDGE = 4
+_OUTAGE_AFTER = 5
+_OUTAGE_REST_SECONDS = 30
+
+
+class JudgeQueue:
+    def __init__(
+        self, judge: Judge, purse: Purse, judged: Callable[[Attempt, Verdict | None], None]
+    ) -> None:
+        self.waiting: deque[Attempt] = deque()
+        self.sessions = 0
+        """How many sessions feed it."""
+        self._judge = judge
+        self._purse = purse
+        self._judged = judged
+        self._busy = 0
+        self._failures = 0
+        self._closed = False
+        self._changed = asyncio.Event()
+
+    def __len__(self) -> int:
+        return len(self.waiting) + self._busy
+
+    def put(self, attempt: Attempt) -> None:
+        self.waiting.append(attempt)
+        self._changed.set()
+
+    def close(self) -> None:
+        """Begin no more."""
+        self._closed = True
+
+    async def keep_judging(self, chores: Chores) -> None:
+        while True:
+            self._changed.clear()
+            if self._failures >= _OUTAGE_AFTER:
+                await asyncio.sleep(_OUTAGE_REST_SECONDS)
+                self._failures = _OUTAGE_AFTER - 1
+            judges = max(_FEWEST_JUDGES, self.sessions // _SESSIONS_PER_JUDGE)
+            while self._has_work and self._busy < judges:
+                self._busy += 1
+                chores.start(self._judge_one(self.waiting.popleft()))
+            await self._changed.wait()
+
+    async def settle(self) -> None:
+        """Wait for all that can be judged now."""
+        while self._busy or (self._has_work and self._failures < _OUTAGE_AFTER):
+            await asyncio.sleep(0.05)
+
+    @property
+    def _has_work(self) -> bool:
+        return bool(self.waiting) and not self._closed and not self._purse.empty
+
+    async def _judge_one(self, attempt: Attempt) -> None:
+        verdict = await self._judge.judge(attempt)
+        self._busy -= 1
+        self._failures = 0 if verdict else self._failures + 1
+        self._purse.pay_judge(verdict.cost_usd or 0 if verdict else 0)
+        self._judged(attempt, verdict)
+        self._changed.set()

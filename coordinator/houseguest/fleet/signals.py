@@ -1,0 +1,64 @@
+"""Ctrl-C and SIGTERM mean the same: the first drains the run, and the second stops it at once."""
+
+import asyncio
+import logging
+import os
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from types import FrameType
+
+log = logging.getLogger(__name__)
+
+INTERRUPTED = 130
+
+_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+_ECHO_SECONDS = 0.05
+_LAST_SECONDS = 8
+
+
+def interrupt_on_signals() -> None:
+    """While no session is open, either signal raises KeyboardInterrupt."""
+    if threading.current_thread() is threading.main_thread():
+        for number in _SIGNALS:
+            signal.signal(number, signal.default_int_handler)
+
+
+@contextmanager
+def draining_on_signals(drain: Callable[[], None]) -> Iterator[None]:
+    """The second signal cancels the current task."""
+    loop, task = asyncio.get_running_loop(), asyncio.current_task()
+    received: list[float] = []
+
+    def react(count: int) -> None:
+        if count == 1:
+            log.warning("Letting open sessions finish. Interrupt again to stop at once.")
+            drain()
+        elif task:
+            task.cancel()
+
+    def handle(number: int, frame: FrameType | None) -> None:
+        # A wrapper such as `timeout` passes on a signal that the whole group has just had.
+        if received and time.monotonic() < received[-1] + _ECHO_SECONDS:
+            return
+        received.append(time.monotonic())
+        loop.call_soon_threadsafe(react, len(received))
+        if len(received) == 2:
+            _exit_soon()
+
+    if threading.current_thread() is threading.main_thread():
+        for number in _SIGNALS:
+            signal.signal(number, handle)
+    try:
+        yield
+    finally:
+        interrupt_on_signals()
+
+
+def _exit_soon() -> None:
+    """Tidying up may hang on a store or a node. The reapers and the lock's expiry do the rest."""
+    timer = threading.Timer(_LAST_SECONDS, os._exit, [INTERRUPTED])
+    timer.daemon = True
+    timer.start()
