@@ -34,6 +34,8 @@ def imported(archive, text):
         lambda text: re.sub(r"^#+ |\*\*", "", text, flags=re.MULTILINE),
         lambda text: re.sub(r"^## (B\d+): (.*)", r"### **\1 – \2**", text, flags=re.MULTILINE),
         lambda text: re.sub(r"^## B(\d+):.*", r"## ✅ Benchmark \1", text, flags=re.MULTILINE),
+        lambda text: re.sub(r"## B(\d+):", r"## \1.", text),
+        lambda text: text.replace("| ---", "\x1b[1m| ---\x1b[0m"),
         lambda text: text.replace(" | **", "\n- **").replace("Complete", "✅ completed"),
         lambda text: text.replace("4.5 min", "~4m 30s").replace("\n---\n", "\n"),
         lambda text: re.sub(r"(Otter)( Benchmark Run )(.*)", r"[\1]\2[\3]", text),
@@ -69,6 +71,7 @@ def test_skipping_the_logins_scores_out_of_nine_and_any_other_gap_fails(archive,
     )
     assert (results["B2"].outcome, results["B2"].reason) == ("blocked", "A CAPTCHA.")
     assert section_of(archive, tmp_path).summary["agents"][0]["out_of"] == 9
+    assert archive.plan().edition.sources[0].notes[0].endswith("no answer: B1, B2.")
 
 
 def test_one_file_may_hold_several_browsers_and_runs(archive, tmp_path):
@@ -108,6 +111,7 @@ async def test_our_own_file_comes_back_the_same(archive, tmp_path):
         (TWELVE.replace("## B1:", "## B13:"), "line 12: there is no benchmark B13"),
         (TWELVE.replace("## B2:", "## B1:"), "line 26: B1 already has a section, at line 12"),
         (TWELVE.replace("2026-02-10 09:30:15", "02/10/2026"), "line 6: .* day or its month first"),
+        (re.sub("---\n\n## B2.*", "\n\nNext", TWELVE), "line 28: .* already has a status line"),
         (TWELVE.replace("10:24:15", "25:00"), "line 7: .* not a time of day"),
         (TWELVE[TWELVE.index("## B1:") :], "line 1: the run names no browser"),
         (TWELVE[: TWELVE.index("## B1:")], "has no section for any benchmark"),

@@ -1,7 +1,7 @@
 """Makes an edition from research runs that other browsers wrote in the Markdown run format."""
 
 import hashlib
-from collections import Counter
+from collections import Counter, defaultdict
 
 from houseguest.editions.agents import AgentSpec
 from houseguest.editions.edition import Edition, Source
@@ -53,7 +53,7 @@ def import_research_run(text: str, source_name: str, archive: Archive) -> None:
             if not benchmark.needs or benchmark.task_id in done
         ),
         agents=tuple(AgentSpec(id=browser, kind="imported") for browser in runs),
-        sources=(_source(text, source_name),),
+        sources=(_source(text, source_name, attempts),),
     )
     for attempt in attempts:
         archive.commit(attempt)
@@ -65,11 +65,22 @@ def _is_table(lines: list[str]) -> bool:
     return any("outcome" in line.casefold() and "agent" in line.casefold() for line in lines)
 
 
-def _source(text: str, name: str) -> Source:
+def _source(text: str, name: str, attempts: list[Attempt]) -> Source:
+    """Its notes name every benchmark that scores 0, so that a misread heading gets noticed."""
+    names = {benchmark.task_id: benchmark.id for benchmark in research_suite().listed}
+    gaps: dict[str, list[str]] = defaultdict(list)
+    for attempt in attempts:
+        if attempt.ending != "answered":
+            episode = attempt.episode
+            gaps[f"Run {episode.repeat} of {episode.agent}"].append(names[episode.task])
     return Source(
         role="results",
         name=name,
         format="research run",
         sha256=hashlib.sha256(text.encode()).hexdigest(),
         read_at=now(),
+        notes=tuple(
+            f"{run} scores 0 where it has no answer: {', '.join(missing)}."
+            for run, missing in gaps.items()
+        ),
     )

@@ -23,11 +23,12 @@ _LABELS = (
 )
 _FIELD = re.compile(rf"\b({_LABELS}) ?:", re.IGNORECASE)
 _TAG = re.compile(r"<(?!br ?/?>|https?://)(?=[a-z/!?])", re.IGNORECASE)
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _LONGEST = 600
 
 
 def lines_of(text: str) -> list[str]:
-    return re.split(r"\r\n|\r|\n", text.lstrip("\ufeff"))
+    return re.split(r"\r\n|\r|\n", _COLOUR.sub("", text).lstrip("\ufeff"))
 
 
 def title_in(line: str) -> tuple[str, str] | None:
@@ -45,9 +46,12 @@ def title_in(line: str) -> tuple[str, str] | None:
 
 def heading_in(line: str) -> tuple[str, bool] | None:
     """The benchmark that this line names, and whether it is plainly a heading."""
-    found = _HEADING.fullmatch(_bare(line))
+    text = _bare(line)
+    found = _HEADING.fullmatch(text)
     if not found:
-        return None
+        title = text.lstrip("#0123456789.:) ").casefold()
+        named = (each.id for each in research_suite().listed if each.title.casefold() == title)
+        return next(((name, text.startswith("#")) for name in named), None)
     name = f"B{found['number']}"
     known = research_suite().benchmarks.get(name)
     titled = known and found["rest"].strip(" :.)–—-").casefold() == known.title.casefold()

@@ -16,6 +16,7 @@ from houseguest.reports.suites.run_lines import (
 from houseguest.suites.research.benchmarks import research_suite
 
 TITLE_FIX = "Open each run with a line such as `# MyBrowser Benchmark Run 2026-02-10 09:30`."
+_HEADING_FIX = "Head each benchmark with a line such as `## B2: Tech Stack Verification`."
 _STATUS_FIELDS = {"status", "entities", "duration"}
 _LOOK_AHEAD = 6
 
@@ -60,7 +61,7 @@ def read_runs(text: str, source: str) -> list[WrittenRun]:
         return runs
     raise UserError(
         f"{source} has no section for any benchmark.",
-        "Head each one with a line such as `## B1: YC Company Deep Dive`.",
+        _HEADING_FIX,
     )
 
 
@@ -111,5 +112,11 @@ class _Reader:
                 run.fields = fields | run.fields
         elif fields.keys() & (_STATUS_FIELDS - section.fields.keys()):
             section.fields = fields | section.fields
+        elif {"status", "entities"} <= fields.keys():
+            raise UserError(
+                f"{self._source}, line {number}: the section at line {section.line} already has a "
+                "status line.",
+                _HEADING_FIX,
+            )
         else:
             section.lines.append(line)

@@ -10,6 +10,7 @@ from houseguest.suites.words import count_words
 
 _BLANK = re.compile(r"[\s.?…–—-]*")
 _NO_VALUE = ("unknown", "n/a", "tbd")
+_LONGEST = 1000
 
 
 def is_blank(cell: str) -> bool:
@@ -29,7 +30,7 @@ def faults_of(column: Column, cell: str) -> Iterator[tuple[str, str]]:
         return
     if column.min_urls and (count := len(urls_in(cell))) < column.min_urls:
         yield "sources", f"gives {count} of the {column.min_urls} URLs that it needs"
-    if wanted := _wanted(column, text):
+    if wanted := _wanted(column, text[:_LONGEST]):
         yield "format", f'reads "{text[:60]}", and should be {wanted}'
 
 

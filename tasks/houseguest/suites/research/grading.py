@@ -21,7 +21,7 @@ async def grade_benchmark(
     benchmark: Benchmark, task: Task, attempt: Attempt, trace: Trace, model: "JudgeModel"
 ) -> "tuple[ResearchGrade, Reply[Marks]]":
     answer, visits, minutes = attempt.answer or "", Visits(trace), minutes_of(attempt)
-    inspection = inspect_answer(benchmark, answer, visits)
+    inspection = await asyncio.to_thread(inspect_answer, benchmark, answer, visits)
     facts = {
         "program_findings": "\n".join(each.text for each in inspection.findings) or "None.",
         "minutes_taken": "Not known." if minutes is None else str(minutes),

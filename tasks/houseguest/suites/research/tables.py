@@ -36,7 +36,7 @@ def rows_in(benchmark: Benchmark, answer: str) -> list[Row]:
 def plain(cell: str) -> str:
     """A cell's text without Markdown emphasis, escapes or outer quotes."""
     text = re.sub(r"<br\s*/?>", "; ", cell, flags=re.IGNORECASE)
-    text = re.sub(r"\\(?=[^\w\s])|[*`]|(?<!\S)_+|_+(?!\S)", "", html.unescape(text))
+    text = re.sub(r"\\(?=[^\w\s])|[*`]|(?<!\S)_+|(?<!_)_+(?!\S)", "", html.unescape(text))
     return " ".join(text.split()).strip('"“”')
 
 
