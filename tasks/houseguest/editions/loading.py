@@ -57,7 +57,11 @@ def load_edition(path: Path | str, *, to_run: bool = True) -> Draft:
             for index, agent in enumerate(written.agents)
             if agent.files
         },
-        warnings=(*(f"{s.name}: {note}" for s in read for note in s.notes), *tasks.warnings),
+        warnings=(
+            *(f"{s.name}: {note}" for s in read for note in s.notes),
+            *tasks.warnings,
+            *_idle_agents(written.agents, tasks.placed),
+        ),
     )
 
 
@@ -98,6 +102,16 @@ def _check_agents(agents: Sequence[AgentSpec], place: Place) -> None:
     if not agents:
         raise place.error("there are no agents", "Add one, such as {id: floor, kind: baseline}.")
     refuse_duplicate_ids([(place.at(index), agent) for index, agent in enumerate(agents)])
+
+
+def _idle_agents(agents: Sequence[AgentSpec], placed: list[Placed]) -> list[str]:
+    if any(task.reference for _, task in placed):
+        return []
+    return [
+        f"The agent {agent.id} will run nothing: no task has a `reference` path."
+        for agent in agents
+        if agent.kind == "reference"
+    ]
 
 
 def _check_tasks(placed: list[Placed], has_sites: bool, place: Place) -> None:

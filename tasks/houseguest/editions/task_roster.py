@@ -14,7 +14,7 @@ from houseguest.editions.task_files.reading import read_task_file
 from houseguest.editions.tasks import Task
 from houseguest.editions.written import SuiteEntry, TaskEntry, TaskFileEntry
 from houseguest.errors import UserError
-from houseguest.suites.catalog import suite_tasks
+from houseguest.suites.catalog import check_suite_items, suite_tasks
 from houseguest.suites.parameters import check_site_params
 
 
@@ -79,6 +79,10 @@ class TaskRoster:
                 f"the task {shown(task.id)} names {task.site}, which is not one of the sites",
                 f"Did you mean `{close}`?" if close else "Add it to the edition's `sites`.",
             )
+        try:
+            check_suite_items([task])
+        except UserError as error:
+            raise place.at("check").error(error.cause, error.fix) from None
         task = self._respelt(task)
         # A suite has tasks for verticals that an edition need not have.
         unknown = [] if task.suite else [v for v in task.verticals if v not in self._verticals]

@@ -28,7 +28,7 @@ def _path_or_url(text: str) -> str:
 class ReferenceStep(Frozen):
     """One step of a known-good path."""
 
-    goto: Text | None = None
+    goto: Annotated[Text, AfterValidator(_path_or_url)] | None = None
     click: Text | None = None
     wait: float | None = Field(default=None, ge=0)
     read: Text | None = None

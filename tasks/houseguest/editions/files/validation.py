@@ -1,5 +1,6 @@
 """Turns written values into models, and the first thing wrong with them into one message."""
 
+import re
 from collections.abc import Iterator
 from typing import Any, TypeVar, get_args
 
@@ -22,6 +23,7 @@ _WANTED = {
     "dict": ("a mapping", "Write it as {key: value}, or as indented `key: value` lines."),
     "model": ("a mapping", "Write it as {key: value}, or as indented `key: value` lines."),
 }
+_CAUSE_AND_FIX = re.compile(r"(.*): ((?:use|put|open|take) .*)")
 _SEE_THE_REFERENCE = "Correct it. docs/edition-file.md describes every key."
 
 
@@ -124,7 +126,9 @@ def _unknown_key(key: str, given: object, keys: list[str], place: Place) -> User
 def _wrong_value(problem: ErrorDetails) -> tuple[str, str]:
     kind, given, context = problem["type"], problem["input"], problem.get("ctx", {})
     if kind == "value_error":
-        return str(context["error"]), _SEE_THE_REFERENCE
+        if both := _CAUSE_AND_FIX.fullmatch(message := str(context["error"])):
+            return both[1], f"{both[2][0].upper()}{both[2][1:]}."
+        return message, _SEE_THE_REFERENCE
     if kind in ("too_short", "string_too_short"):
         return "it is empty", "Give it a value."
     if kind == "string_pattern_mismatch":

@@ -71,7 +71,7 @@ class YamlTree:
         return found
 
     def _node(self, event: yaml.Event, path: KeyPath) -> object:
-        self.lines.setdefault(path, self._place(event).line or 1)
+        self.lines.setdefault(path, _line(event))
         if isinstance(event, yaml.AliasEvent):
             return self._alias(event, len(path))
         before, outer, self._deepest = (self._values, self._characters), self._deepest, 0
@@ -122,7 +122,7 @@ class YamlTree:
                     f"this key is a duplicate of the one on line {self.lines[*path, key]}",
                     "Keep one of the two, or merge them.",
                 )
-            self.lines[*path, key] = self._place(event).line or 1
+            self.lines[*path, key] = _line(event)
             own[key] = self._node(next(self._events), (*path, key))
         return self._merged(own, path) if "<<" in own else own
 
@@ -159,7 +159,11 @@ class YamlTree:
             )
 
     def _place(self, event: yaml.Event, path: KeyPath = ()) -> Place:
-        return Place(self._name, event.start_mark.line + 1 if event.start_mark else None, path)
+        return Place(self._name, _line(event), path)
+
+
+def _line(event: yaml.Event) -> int:
+    return event.start_mark.line + 1 if event.start_mark else 1
 
 
 def _syntax_error(error: yaml.YAMLError, text: str, name: str) -> UserError:
@@ -171,6 +175,8 @@ def _syntax_error(error: yaml.YAMLError, text: str, name: str) -> UserError:
     line, cause, fix = error.problem_mark.line + 1, str(error.problem), _QUOTE_IT
     if error.context_mark and error.context_mark.line + 1 != line:
         cause += f", {error.context} that starts on line {error.context_mark.line + 1}"
+    if "nesting depth" in cause:  # The parser reads ahead, and may meet its own limit first.
+        return too_deep(Place(name, line))
     written = "".join(text.split("\n", line)[line - 1 : line])
     if "\t" in written[: len(written) - len(written.lstrip())]:
         cause, fix = "the line is indented with a tab", "Indent with spaces."

@@ -48,15 +48,21 @@ def layout_of(content: Content) -> Layout:
 
 
 def headed_table(sheet: Sheet) -> Table | None:
-    """The table under the last header that stands above the data. A title may look like one."""
+    """The table under the fullest header above the data. A title may look like a header."""
     header = None
-    for line, cells in islice(sheet.rows(), HEADER_WITHIN):
-        positions = COLUMNS.positions(cells)
-        if any(map(is_address_cell, cells)):
+    sample = list(islice(sheet.rows(), HEADER_WITHIN))
+    for row, below in zip_longest(sample, (cells for _, cells in sample[1:])):
+        positions = COLUMNS.positions(row[1])
+        columns = [positions[name] for name in HEADINGS if name in positions]
+        # A heading with a dot in it reads as an address. The row below tells it from data.
+        heads_addresses = any(
+            is_address_cell(c) for at, c in enumerate(below or ()) if at in columns
+        )
+        if any(map(is_address_cell, row[1])) and not heads_addresses:
             if header:
                 break
-        elif positions.keys() & HEADINGS and (not header or len(positions) > len(header[1])):
-            header = (line, cells), positions
+        elif columns and (not header or len(positions) > len(header[1])):
+            header = row, positions
     return table_at(sheet, *header) if header else None
 
 

@@ -73,7 +73,9 @@ def cautions(tasks: Sequence[Task], today: date | None = None) -> list[str]:
         "seem to ask for a write, which the gate refuses": lambda ask: _WRITE.search(_orders(ask)),
         "name a past date, and may no longer be possible": lambda ask: _is_out_of_date(ask, day),
     }
-    found = {what: [task.id for task in tasks if test(task.ask)] for what, test in tests.items()}
+    found = {
+        what: [task.id for task in tasks if test(task.ask[:2000])] for what, test in tests.items()
+    }
     return [
         f"Tasks that {what}: {len(ids):,} ({', '.join(ids[:3])}{', ...' if ids[3:] else ''})."
         for what, ids in found.items()

@@ -18,7 +18,7 @@ from houseguest.editions.task_files.found import Item
 from houseguest.errors import UserError
 
 _FIRST_LINE = re.compile(r"^[ \t]*(?!#|//)(\S.*)", re.M)
-_YAML_LIST = re.compile(r"^(tasks\s*:|---\s*$|\s*-\s+(\{|[&\w\"']+\s*:))", re.M)
+_YAML_LIST = re.compile(r"^(tasks\s*:|---\s*$|[ \t]*-\s+(\{|[&\w\"']+\s*:))", re.M)
 
 
 def items_in(content: Content, layouts: Sequence[Columns]) -> list[Item]:
