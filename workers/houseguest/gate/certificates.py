@@ -20,6 +20,7 @@ from cryptography.hazmat.primitives.serialization import (
     PrivateFormat,
     PublicFormat,
 )
+from cryptography.x509.oid import ExtendedKeyUsageOID
 
 from houseguest.editions.domains import is_address
 from houseguest.errors import UserError
@@ -57,7 +58,9 @@ class Mint:
             Encoding.DER, PublicFormat.SubjectPublicKeyInfo
         )
         self.spki = base64.b64encode(hashlib.sha256(public).digest()).decode()
-        signs_certificates = x509.KeyUsage(True, *[False] * 4, True, True, False, False)
+        signs_certificates = x509.KeyUsage(
+            True, False, False, False, False, True, True, False, False
+        )
         self.ca_pem = self._issue(
             self._issuer, self._authority_key, x509.BasicConstraints(True, 0), signs_certificates
         ).decode()
@@ -69,7 +72,7 @@ class Mint:
             _name("Houseguest gate"),
             self._key,
             x509.SubjectAlternativeName([name]),
-            x509.ExtendedKeyUsage([x509.ExtendedKeyUsageOID.SERVER_AUTH]),
+            x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH]),
         )
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         context.num_tickets = 0

@@ -29,7 +29,7 @@ def _operations(text: str) -> frozenset[str] | None:
 
 
 def only_queries(text: str) -> bool:
-    return _operations(text) == {"query"}
+    return _operations(text) == frozenset({"query"})
 
 
 def may_mutate(text: str) -> bool:

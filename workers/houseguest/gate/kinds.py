@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from houseguest.gate.contract import FRAME_MARKER
 from houseguest.gate.messages import Endpoint
 
+NAVIGATIONS = ("document", "frame")
+
 _BY_DESTINATION = {
     "document": "document",
     **dict.fromkeys(("iframe", "frame", "fencedframe", "embed", "object"), "frame"),

@@ -21,7 +21,7 @@ from houseguest.gate.rules import Rules
 from houseguest.gate.stays import Stays
 from houseguest.gate.trail import Trail
 from houseguest.gate.warc import Warc
-from houseguest.records.requests import Request
+from houseguest.records.requests import Request, RobotsFile
 
 if TYPE_CHECKING:
     from houseguest.gate.gatehouse import Gatehouse
@@ -48,7 +48,7 @@ class Proxy:
         courier = Courier(
             house.signer, pool, caps, terms.private_origins, latch.check, ledger.sent, stays
         )
-        fetch = partial(fetch_robots, courier=courier, ended=ledger.ended)
+        fetch = partial(self._fetch_robots, courier)
         desk = RobotsDesk(house.shelf, settings.identity.bot, fetch, latch.spawn)
         rules = Rules(terms.site, settings.etiquette, courier, desk, stays, ledger)
         sorter = Sorter(house.marker_secret, settings.identity.user_agent)
@@ -125,6 +125,15 @@ class Proxy:
 
     def serve(self, ask: Ask, client: Client) -> asyncio.Task[None]:
         return self._latch.spawn(self._exchange.serve(ask, client))
+
+    async def _fetch_robots(self, courier: Courier, origin: str) -> RobotsFile:
+        """A fetch that a wait for a lease got in the way of says nothing of the site."""
+        while True:
+            await self._stays.settled()
+            waits = self._stays.waits
+            file = await fetch_robots(origin, courier, self._ledger.ended)
+            if file.state != "unreachable" or waits == self._stays.waits:
+                return file
 
     async def _watch(self) -> None:
         """Requests are checked as they leave. This catches changes while they are in flight."""

@@ -36,6 +36,7 @@ class Stays:
         self._needed_at: dict[str, float] = {}
         self._leaving: frozenset[str] = frozenset()
         self.waiting = False
+        self.waits = 0
         self._move: asyncio.Task[None] | None = None
         self.visited = set(self._since)
 
@@ -53,7 +54,7 @@ class Stays:
 
     async def settled(self) -> None:
         """Wait until the episode is no longer waiting for a lease."""
-        while self.waiting and self._move:
+        while self.waiting and self._move and not self._move.done():
             await asyncio.shield(self._move)
 
     @contextmanager
@@ -110,17 +111,21 @@ class Stays:
                 self._begin(frozenset({site}))
                 return
             wanted = frozenset({site, *self._since.keys() - self._spare()})
-            self.waiting = True
+            self.waiting, self.waits = True, self.waits + 1
             await self._give_up(frozenset(self._since))
-            try:
-                async with asyncio.timeout(self.longest_wait):
-                    await self.terms.leases.acquire(wanted)
-            except TimeoutError:
-                waited = f"{self.longest_wait:g} seconds (etiquette.wait)"
-                self.shut(Stop("error", f"The lease on {site} did not come in {waited}.", "lease"))
-                return
-            self._begin(wanted)
-            self.waiting = False
+            if self.terms.leases.valid():
+                await self._wait_for(site, wanted)
+
+    async def _wait_for(self, site: str, wanted: frozenset[str]) -> None:
+        try:
+            async with asyncio.timeout(self.longest_wait):
+                await self.terms.leases.acquire(wanted)
+        except TimeoutError:
+            waited = f"{self.longest_wait:g} seconds (etiquette.wait)"
+            self.shut(Stop("error", f"The lease on {site} did not come in {waited}.", "lease"))
+            return
+        self._begin(wanted)
+        self.waiting = False
 
     def _begin(self, sites: frozenset[str]) -> None:
         self._since |= dict.fromkeys(sites, now())
