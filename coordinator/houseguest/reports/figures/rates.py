@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import TypeVar
 
-from houseguest.records.outcome import IN_RATE, OUTCOMES, Outcome
+from houseguest.records.outcome import OUTCOMES, Outcome
 from houseguest.records.results import Result
 from houseguest.reports.statistics.estimates import Observation, Share, estimate_share
 
@@ -14,14 +14,17 @@ K = TypeVar("K", bound=Hashable)
 class Rate(Share):
     passed: int = 0
     left_out: dict[Outcome, int] = {}
-    """Finished episodes whose outcome enters no rate."""
+    """Finished episodes that enter no rate, by outcome."""
 
 
 def rate_of(results: Sequence[Result]) -> Rate:
-    counts = outcome_counts(results)
-    share = estimate_share(observed(r, r.outcome == "passed") for r in results if r.in_rate)
-    left_out = {name: count for name, count in counts.items() if count and name not in IN_RATE}
-    return Rate(**vars(share), passed=counts["passed"], left_out=left_out)
+    counted = [observed(r, r.outcome == "passed") for r in results if r.in_rate]
+    left_out = outcome_counts(result for result in results if not result.in_rate)
+    return Rate(
+        **vars(estimate_share(counted)),
+        passed=sum(bool(observation.value) for observation in counted),
+        left_out={name: count for name, count in left_out.items() if count},
+    )
 
 
 def outcome_counts(results: Iterable[Result]) -> dict[Outcome, int]:

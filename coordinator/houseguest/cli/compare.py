@@ -1,0 +1,35 @@
+"""`houseguest compare`."""
+
+from typing import Annotated
+
+import typer
+
+from houseguest.cli.options import JsonOption, StoreOption
+
+
+def command(
+    a: Annotated[str, typer.Argument(metavar="A", help="The earlier edition's name.")],
+    b: Annotated[str, typer.Argument(metavar="B", help="The later edition's name.")],
+    store: StoreOption = None,
+    store_b: Annotated[
+        str | None, typer.Option(metavar="STORE", help="Where B is, if not in --store.")
+    ] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Show each agent's change between two editions, and what else changed."""
+    from rich.console import Console
+
+    from houseguest.records.archive import Archive
+    from houseguest.records.results import read_results
+    from houseguest.records.store import open_store
+    from houseguest.reports.comparing.pairing import compare
+    from houseguest.reports.comparing.printing import print_comparison
+
+    first = read_results(Archive(open_store(store), a))
+    second = read_results(Archive(open_store(store_b or store), b))
+    comparison = compare(first, second)
+    if as_json:
+        print(comparison.model_dump_json(indent=2))
+        return
+    agents = first.plan.agents | second.plan.agents
+    print_comparison(comparison, {name: agent.label for name, agent in agents.items()}, Console())

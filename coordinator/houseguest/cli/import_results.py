@@ -1,0 +1,43 @@
+"""`houseguest import`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from houseguest.cli.options import StoreOption
+
+
+def command(
+    file: Annotated[
+        Path,
+        typer.Argument(
+            metavar="FILE",
+            help="A table of site,task,agent,outcome; Browz's scores; WebBench's verdicts; or a "
+            "research run in Markdown.",
+        ),
+    ],
+    name: Annotated[str, typer.Option("--name", metavar="NAME", help="The new edition's name.")],
+    store: StoreOption = None,
+) -> None:
+    """Make an edition from results that were run elsewhere."""
+    from rich.console import Console
+
+    from houseguest.records.archive import Archive
+    from houseguest.records.results import read_results
+    from houseguest.records.store import open_store
+    from houseguest.reports.importing.importer import import_results
+    from houseguest.reports.table import print_rates
+    from houseguest.reports.wording import counted
+
+    archive = Archive(open_store(store), name)
+    import_results(file, archive)
+    results = read_results(archive)
+    (source,) = results.plan.edition.sources
+    done = f"Imported {counted(len(results.stored), 'episode')} as {name} ({source.format})."
+    print(done, *source.notes, sep="\n", file=sys.stderr)
+    if any(result.gradable for result in results.headline):
+        print(f"Grade it with `houseguest judge {name} --model MODEL`.", file=sys.stderr)
+    else:
+        print_rates(results, Console())

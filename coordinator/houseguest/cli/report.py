@@ -1,0 +1,63 @@
+"""`houseguest report`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from houseguest.cli.options import EditionName, StoreOption
+from houseguest.errors import UserError
+
+if TYPE_CHECKING:
+    from houseguest.reports.publishing.sampling import Traces
+
+
+def command(
+    name: EditionName,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write.")],
+    site: Annotated[
+        str | None,
+        typer.Option("--site", metavar="SITE", help="Make one site's evidence pack."),
+    ] = None,
+    evidence: Annotated[
+        bool,
+        typer.Option("--evidence", help="Put every trace in the bundle, so it can be re-scored."),
+    ] = False,
+    traces: Annotated[
+        str,
+        typer.Option(
+            metavar="all|none|N",
+            show_default=False,
+            help="How many episodes get a trace page. Default: all, or a sample if there are many.",
+        ),
+    ] = "auto",
+    full_audit: Annotated[
+        bool, typer.Option("--full-audit", help="Audit every request log, however many there are.")
+    ] = False,
+    store: StoreOption = None,
+) -> None:
+    """Write an edition's report as a static site, and print the path of its first page."""
+    from houseguest.records.archive import Archive
+    from houseguest.records.store import open_store
+    from houseguest.reports.publish import write_report
+
+    archive = Archive(open_store(store), name)
+    print(
+        write_report(
+            archive,
+            out,
+            evidence=evidence,
+            site=site,
+            traces=_traces(traces),
+            full_audit=full_audit,
+        )
+    )
+
+
+def _traces(text: str) -> "Traces":
+    match text:
+        case "auto" | "all" | "none":
+            return text
+    if not text.isdecimal():
+        raise UserError(f"--traces is {text!r}.", "Give all, none or a number of episodes.")
+    return int(text)

@@ -1,0 +1,1 @@
+"""Two editions side by side, on the sites and unchanged tasks that they share."""

@@ -1,0 +1,74 @@
+"""A comparison of two editions, for a terminal."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from rich.console import Console
+from rich.text import Text
+
+from houseguest.reports import wording
+from houseguest.reports.comparing.changes import Changed
+from houseguest.reports.comparing.pairing import AgentChange, EditionComparison
+from houseguest.reports.statistics.estimates import Share
+
+_MOST_NAMES = 20
+
+
+def print_comparison(
+    comparison: EditionComparison, labels: Mapping[str, str], console: Console
+) -> None:
+    for line in _lines(comparison, labels):
+        style = "" if line.startswith(" ") else "bold"
+        console.print(Text(wording.printable(line), style), soft_wrap=True)
+
+
+def _lines(comparison: EditionComparison, labels: Mapping[str, str]) -> Iterator[str]:
+    yield f"From {comparison.a} to {comparison.b}, on common sites and unchanged tasks"
+    if comparison.imported:
+        yield "  Imported results have no checks: tasks are paired by id, and by text if given."
+    if not comparison.agents:
+        yield "  The two editions have no agent in common, so nothing can be paired."
+    for agent in comparison.agents:
+        yield from ("", agent.label, *_agent_lines(agent))
+    changes = comparison.changes
+    others = [
+        *_change_lines("Site", changes.sites, {}),
+        *_change_lines("Task", changes.tasks, {}),
+        *_change_lines("Agent", changes.agents, labels),
+        *(f"  Setting {change}" for change in changes.settings),
+    ]
+    yield from ("", "What else changed", *(others or ["  Nothing that the editions record."]))
+
+
+def _agent_lines(agent: AgentChange) -> Iterator[str]:
+    if agent.n:
+        yield f"  Before  {_share(agent.a)}"
+        yield f"  After   {_share(agent.b)}"
+        yield (
+            f"  Change  {wording.points(agent.difference)} points "
+            f"(95% interval {wording.points_range(agent.low, agent.high)}), "
+            f"p {wording.p_value(agent.p)}, Holm {wording.p_value(agent.p_holm)}"
+        )
+    yield (
+        f"  Pairs   {agent.n:,} on {wording.counted(agent.sites, 'site')}; left out: "
+        f"{agent.unpaired_a:,} episodes before, {agent.unpaired_b:,} after"
+    )
+
+
+def _share(share: Share) -> str:
+    return f"{wording.percent(share.rate)} ({wording.percent_range(share.low, share.high)})"
+
+
+def _change_lines(noun: str, changed: Changed, labels: Mapping[str, str]) -> Iterator[str]:
+    for verb, names in (("added", changed.added), ("removed", changed.removed)):
+        if names:
+            yield f"  {noun}s {verb}: {_some([labels.get(name, name) for name in names])}"
+    for name, how in list(changed.changed.items())[:_MOST_NAMES]:
+        yield f"  {noun} {labels.get(name, name)} changed: {'; '.join(how)}"
+    if (more := len(changed.changed) - _MOST_NAMES) > 0:
+        yield f"  {more:,} more {noun.lower()}s changed (--json lists them)"
+
+
+def _some(names: Sequence[str]) -> str:
+    more = len(names) - _MOST_NAMES
+    rest = f" and {more:,} more (--json lists them)" if more > 0 else ""
+    return ", ".join(names[:_MOST_NAMES]) + rest

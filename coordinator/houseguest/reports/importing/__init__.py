@@ -1,0 +1,1 @@
+"""Makes an edition from results that were run and judged elsewhere."""

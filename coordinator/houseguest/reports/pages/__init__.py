@@ -1,0 +1,1 @@
+"""The report's pages. They need no network, no server and no script."""

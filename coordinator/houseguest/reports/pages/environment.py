@@ -1,0 +1,62 @@
+"""Jinja, set up so that text from pages, models and users stays text."""
+
+import json
+import re
+from functools import cache
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from houseguest.editions.episodes import EpisodeId
+from houseguest.records import keys
+from houseguest.records.outcome import IN_RATE
+from houseguest.reports import wording
+from houseguest.reports.audit.statement import PROMISES
+
+_WEB_URL = re.compile(r"https?://[^\s\x00-\x1f]+", re.IGNORECASE)
+_FILTERS = (
+    wording.counted,
+    wording.day,
+    wording.dollars,
+    wording.instant,
+    wording.listed,
+    wording.number,
+    wording.p_value,
+    wording.percent,
+    wording.points,
+    wording.seconds,
+    wording.spoken,
+)
+
+
+def site_page(site: str) -> str:
+    return f"sites/{keys.slug(site)}.html"
+
+
+def trace_page(episode: EpisodeId) -> str:
+    return f"traces/{keys.episode_name(episode)}/index.html"
+
+
+def _as_json(value: object, indent: int | None = None) -> str:
+    return json.dumps(value, ensure_ascii=False, indent=indent)
+
+
+@cache
+def environment() -> Environment:
+    jinja = Environment(
+        loader=PackageLoader("houseguest.reports.pages"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    jinja.filters |= {function.__name__: function for function in _FILTERS}
+    jinja.filters |= {"site_page": site_page, "trace_page": trace_page, "as_json": _as_json}
+    jinja.tests["web_url"] = lambda text: bool(text and _WEB_URL.fullmatch(text))
+    jinja.globals.update(
+        percent_range=wording.percent_range,
+        points_range=wording.points_range,
+        IN_RATE=IN_RATE,
+        PROMISES=PROMISES,
+    )
+    return jinja

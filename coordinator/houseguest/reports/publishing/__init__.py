@@ -1,0 +1,1 @@
+"""What may be published of an edition, and the files that let a stranger reproduce it."""

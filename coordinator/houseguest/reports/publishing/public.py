@@ -1,0 +1,168 @@
+"""The results that may be published. Every file of a report is made from these alone."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+from pathlib import PurePath
+
+from houseguest.editions.agents import AgentSpec
+from houseguest.editions.checks import ExactCheck
+from houseguest.editions.domains import site_of
+from houseguest.editions.episodes import ROAM
+from houseguest.editions.plan import Plan, Resample
+from houseguest.editions.settings import Settings
+from houseguest.editions.tasks import Task
+from houseguest.records.attempt import Attempt
+from houseguest.records.opt_outs import OptOuts
+from houseguest.records.results import Result, Results
+from houseguest.reports.publishing import patterns
+from houseguest.reports.publishing.redactor import Redactor
+
+WITHHELD = "Withheld: the task is confidential."
+
+
+def public_results(results: Results, redactor: Redactor, site: str | None = None) -> Results:
+    """Without withdrawn sites, confidential text and private names. `site` keeps one site."""
+    published = [*results.headline, *results.resampled]
+    if site:
+        published = [result for result in published if result.episode.site == site]
+    plan = redactor.record(_narrowed(results, published, redactor, site))
+    gone = frozenset(e.site for e in results.excluded if e.reason == "opt_out")
+    stored = {}
+    for result in published:
+        if plan.tasks[result.episode.task].confidential:
+            result = _without_confidences(result)
+        stored[result.episode] = _redacted(result, redactor, gone)
+    return Results(plan, _opt_outs(results.opt_outs, plan), stored)
+
+
+def _narrowed(
+    results: Results, published: Collection[Result], redactor: Redactor, site: str | None
+) -> Plan:
+    plan = results.plan
+    sites = {site} if site else plan.sites.keys() - results.withdrawn
+    shards = sites if site else sites | {ROAM + task for task in plan.tasks}
+    used = {result.episode.task for result in published}
+    if site is None:
+        used |= {task.id for task in plan.edition.tasks if task.site is None or task.site in sites}
+    elif not plan.imported:
+        used |= {task.id for task in plan.tasks_on(site)}
+    edition = plan.edition.model_copy(
+        update={
+            "settings": _settings(plan.edition.settings, sites),
+            "sites": tuple(
+                kept.model_copy(update={"source": kept.source and _file_name(kept.source)})
+                for kept in plan.edition.sites
+                if kept.site in sites
+            ),
+            "tasks": tuple(_task(task) for task in plan.edition.tasks if task.id in used),
+            "agents": tuple(_agent(agent, redactor) for agent in plan.edition.agents),
+            "sources": tuple(
+                source.model_copy(
+                    update={
+                        "name": _file_name(source.name),
+                        "notes": () if site else tuple(_naming_none(source.notes, results)),
+                    }
+                )
+                for source in plan.edition.sources
+            ),
+        }
+    )
+    fields = {name: getattr(plan, name) for name in Plan.model_fields} | {
+        "edition": edition,
+        "excluded": () if site else tuple(results.excluded),
+        "crawl_delays": {name: delay for name, delay in plan.crawl_delays.items() if name in sites},
+        "resamples": tuple(
+            Resample(seed=drawn.seed, episodes=tuple(e for e in drawn.episodes if e.site in shards))
+            for drawn in plan.resamples
+        ),
+    }
+    return Plan(**fields)
+
+
+def _naming_none(notes: Collection[str], results: Results) -> Iterator[str]:
+    return (note for note in notes if not any(site in note for site in results.withdrawn))
+
+
+def _settings(settings: Settings, sites: Collection[str]) -> Settings:
+    origins = tuple(o for o in settings.etiquette.allow_private if site_of(o) in sites)
+    return settings.model_copy(
+        update={
+            "identity": settings.identity.model_copy(update={"key": None}),
+            "opt_out": (),
+            "etiquette": settings.etiquette.model_copy(update={"allow_private": origins}),
+        }
+    )
+
+
+def _task(task: Task) -> Task:
+    if not task.confidential:
+        return task
+    hidden = {"ask": WITHHELD, "check": (ExactCheck(value=WITHHELD),)}
+    return task.model_copy(update=hidden | {"reference": (), "params": {}, "start": None})
+
+
+def _agent(agent: AgentSpec, redactor: Redactor) -> AgentSpec:
+    """A program keeps its name but not its place, and a flag such as --api-key loses its value."""
+    command = tuple(
+        redactor.stand_in("secret", word)
+        if before.startswith("-") and patterns.SECRET_NAME.search(before)
+        else _file_name(word)
+        for before, word in zip(("", *agent.command), agent.command, strict=False)
+    )
+    return agent.model_copy(update={"command": command})
+
+
+def _file_name(text: str) -> str:
+    return PurePath(text).name if text.startswith(("/", "~", "../")) else text
+
+
+def _opt_outs(opt_outs: OptOuts, plan: Plan) -> OptOuts:
+    """Only the entries that bear on this edition's own sites."""
+    named = plan.sites.keys() | {exclusion.site for exclusion in plan.excluded}
+    return OptOuts(
+        since={host: at for host, at in opt_outs.since.items() if site_of(host) in named}
+    )
+
+
+def _without_confidences(result: Result) -> Result:
+    def hidden(attempt: Attempt) -> Attempt:
+        wall = attempt.wall and attempt.wall.model_copy(update={"evidence": "", "url": ""})
+        blanks = dict.fromkeys(("answer", "quote", "final_url"))
+        return attempt.model_copy(update={**blanks, "reason": WITHHELD, "wall": wall})
+
+    verdict_blanks = {"reason": WITHHELD, "checks": (), "grade": None}
+    review_blanks = {"reason": WITHHELD, "citations": ()}
+    return replace(
+        result,
+        attempt=hidden(result.attempt),
+        attempts=tuple(map(hidden, result.attempts)),
+        verdicts=tuple(verdict.model_copy(update=verdict_blanks) for verdict in result.verdicts),
+        reviews=tuple(review.model_copy(update=review_blanks) for review in result.reviews),
+        reason=WITHHELD,
+    )
+
+
+def _redacted(result: Result, redactor: Redactor, gone: Collection[str]) -> Result:
+    attempts = {a.number: redactor.record(_off(a, gone)) for a in result.attempts}
+    return replace(
+        result,
+        attempt=attempts[result.attempt.number],
+        attempts=tuple(attempts.values()),
+        verdicts=tuple(map(redactor.record, result.verdicts)),
+        reviews=tuple(map(redactor.record, result.reviews)),
+        reason=redactor.text(result.reason),
+    )
+
+
+def _off(attempt: Attempt, gone: Collection[str]) -> Attempt:
+    """An episode of another site may have ended on one that has since withdrawn."""
+    if is_on(attempt.final_url, gone):
+        return attempt.model_copy(update={"final_url": None, "quote": None})
+    return attempt
+
+
+def is_on(url: str | None, sites: Collection[str]) -> bool:
+    try:
+        return bool(url and sites) and site_of(url) in sites
+    except ValueError:
+        return False

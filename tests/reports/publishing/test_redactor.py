@@ -1,0 +1,78 @@
+import pytest
+
+from houseguest.records.trace import Trace
+from houseguest.reports.publishing.redactor import Redactor
+
+
+@pytest.fixture
+def redactor():
+    kept = ["198.51.100.7", "bench@operator.example"]
+    return Redactor(kept=kept, nodes=["gpu-box-7"], folders=["/data/editions"])
+
+
+@pytest.mark.parametrize(
+    ("text", "redacted"),
+    [
+        ("Write to Jo.Smith+x@mail.shop.example.", "Write to redacted-email-a."),
+        ("/find?who=jo%40shop.example&q=1", "/find?who=redacted-email-a&q=1"),
+        ("key sk-ant-api03-abcDEF_123", "key redacted-secret-a"),
+        ("AKIAIOSFODNN7EXAMPLE", "redacted-secret-a"),
+        ("Authorization: Bearer abc.def-123456", "Authorization: Bearer redacted-secret-a"),
+        ("Set-Cookie: sid=abc; Path=/\nNext", "Set-Cookie: redacted-secret-a\nNext"),
+        ("https://a.example/?q=hat&access_token=abc#top", "https://a.example/?q=hat&access_token=redacted-secret-a#top"),
+        ("https://a.example/;jsessionid=AB12?x=1", "https://a.example/;jsessionid=redacted-secret-a?x=1"),
+        ("/go?to=%2Fa%3Ftoken%3Dabc", "/go?to=%2Fa%3Ftoken%3Dredacted-secret-a"),
+        ("http://jo:hunter2@a.example/", "http://a.example/"),
+        ('API_KEY = "abcdefgh"', 'API_KEY = "redacted-secret-a"'),
+        ("password=hunter22.", "password=redacted-secret-a."),
+        ("-----BEGIN PRIVATE KEY-----\nMC4C\n-----END PRIVATE KEY-----", "redacted-secret-a"),
+        ("No such file: /home/jo/agent/run.py.", "No such file: redacted-path-a."),
+        ("in /data/editions/q4 and C:\\Users\\jo", "in redacted-path-a and redacted-path-b"),
+        ('File "/code/agent.py", line 3', 'File "redacted-path-a", line 3'),
+        ("Lost GPU-box-7.", "Lost redacted-node-a."),
+        ("Your IP is 203.0.113.9.", "Your IP is redacted-ip-a."),
+        ("http://10.0.3.17:9000/x", "http://redacted-ip-a:9000/x"),
+        ("from 2001:db8::17, on ip-10-0-3-17", "from redacted-ip-a, on redacted-ip-b"),
+    ],
+)  # fmt: skip
+def test_private_text_is_replaced_once_and_for_all(redactor, text, redacted):
+    assert redactor.text(text) == redacted
+    assert Redactor().text(redacted) == redacted
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Chromium 156.0.8078.73, Chrome/120.1.6.71, version 12.40.1.77, 1.2.3.4, 3.11.7",
+        "http://198.51.100.7:8080/help and http://127.0.0.1:9000",
+        "bench@operator.example",
+        "logo@2x.png and @playwright/mcp@0.0.86",
+        "https://shop.example/home/garden?author=jo&keyword=hat&code=SAVE10",
+        "550e8400-e29b-41d4-a716-446655440000 at 12:30:45, items[1::2], std::vector",
+        "token = tokens2.pop()\nmax_tokens: 1000000\nsession = requests.Session()",
+        "Cookies: we use them. The bearer receives a refund. task-for-the-longest-name-2026",
+    ],
+)
+def test_versions_ids_code_and_public_names_are_left_alone(redactor, text):
+    assert redactor.text(text) == text
+
+
+def test_one_value_has_one_stand_in_and_two_values_have_two(redactor):
+    assert redactor.text("a@x.example b@x.example") == "redacted-email-a redacted-email-b"
+    assert redactor.text("B@X.example") == "redacted-email-b"
+
+
+def test_a_transcript_loses_secrets_by_name_and_its_images(redactor):
+    image = {"type": "image", "source": {"type": "base64", "data": "AAAA"}}
+    trace = Trace(transcript=[{"headers": {"Cookie": "abc"}, "max_tokens": 5}, image])
+    assert redactor.record(trace).transcript == (
+        {"headers": {"Cookie": "redacted-secret-a"}, "max_tokens": 5},
+        {"type": "image", "source": "redacted-image-a"},
+    )
+
+
+@pytest.mark.parametrize(
+    "piece", ["a", "a@", "a.", "/", "1.", "?token", "eyJ", "-eyJ", "sk-", "token="]
+)
+def test_a_hostile_page_cannot_stall_it(redactor, piece):
+    assert redactor.text(piece * (200_000 // len(piece)) + " jo@x.example").endswith("-email-a")

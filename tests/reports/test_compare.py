@@ -1,0 +1,68 @@
+import io
+import json
+
+import pytest
+from rich.console import Console
+
+from houseguest.records.archive import Archive
+from houseguest.records.store import open_store
+from houseguest.reports.comparing.pairing import compare
+from houseguest.reports.comparing.printing import print_comparison
+from tests.reports.editions import finish_all, tasks
+from tests.support.commands import houseguest
+
+SITES = [f"site-{n}.example" for n in range(8)]
+
+
+def edition(folder, sites, task_list, outcome, agent="floor", **settings):
+    agent_id = agent if isinstance(agent, str) else agent["id"]
+    names = [site if isinstance(site, str) else site["url"] for site in sites]
+    outcomes = {(site, t["id"], agent_id): outcome for site in names for t in task_list}
+    archive = Archive(open_store(str(folder)), "test")
+    return finish_all(archive, outcomes, sites=sites, tasks=task_list, agents=[agent], **settings)
+
+
+def test_only_common_sites_and_unchanged_tasks_are_paired(tmp_path):
+    claude = {"id": "sonnet", "kind": "claude", "approximates": "Comet"}
+    edition(
+        tmp_path / "a",
+        SITES[:7],
+        tasks("same", "edited", "old"),
+        "failed",
+        claude | {"model": "m1"},
+    )
+    later = [*tasks("same", "new"), *tasks("edited", ask="How many weeks?")]
+    edition(
+        tmp_path / "b", SITES[1:], later, "passed", claude | {"model": "m2"}, limits={"steps": 50}
+    )
+    stores = "--store", tmp_path / "a", "--store-b", tmp_path / "b"
+    found = json.loads(houseguest("compare", "test", "test", *stores, "--json").stdout)
+    (agent,) = found["agents"]
+    assert (agent["n"], agent["difference"], agent["p"]) == (6, 1, pytest.approx(2 / 2**6))
+    assert (agent["a"]["rate"], agent["b"]["rate"], agent["unpaired_a"]) == (0, 1, 15)
+    assert agent["approximates"] == "Comet"
+    assert found["changes"] == {
+        "sites": {"added": [SITES[7]], "removed": [SITES[0]], "changed": {}},
+        "tasks": {"added": ["new"], "removed": ["old"], "changed": {"edited": ["ask"]}},
+        "agents": {"added": [], "removed": [], "changed": {"sonnet": ["model: m1 → m2"]}},
+        "settings": ["limits.steps: 30 → 50"],
+    }
+
+
+def test_a_sites_own_parameters_change_the_task_on_that_site_only(tmp_path):
+    asked = tasks("find", ask="Find {item}.", params={"item": "a hat"})
+    first = edition(tmp_path / "a", SITES[:2], asked, "passed")
+    second = edition(
+        tmp_path / "b", [SITES[0], {"url": SITES[1], "params": {"item": "a tent"}}], asked, "passed"
+    )
+    found = compare(first, second)
+    assert (found.agents[0].n, found.changes.tasks.changed) == (1, {"find": ["ask"]})
+
+
+def test_editions_with_no_agent_in_common_say_so(tmp_path):
+    first = edition(tmp_path / "a", SITES, tasks("t"), "passed", "one")
+    second = edition(tmp_path / "b", SITES, tasks("t"), "passed", "[red]two")
+    console = Console(file=io.StringIO())
+    print_comparison(compare(first, second), {}, console)
+    assert "no agent in common" in console.file.getvalue()
+    assert "Agents added: [red]two" in console.file.getvalue()
