@@ -1,23 +1,27 @@
 """Judges stored episodes again, with no browser. Earlier verdicts stay in the store."""
 
 import asyncio
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from houseguest.editions.episodes import EpisodeId
 from houseguest.editions.plan import Plan
+from houseguest.errors import UserError
 from houseguest.judging.judge import EvidenceMissing, Judge
 from houseguest.judging.model import JudgeUnavailable
 from houseguest.judging.program import verdict_of
 from houseguest.judging.ruling import Ruling
+from houseguest.judging.selection import Selection
 from houseguest.records.archive import Archive
 from houseguest.records.results import Result, Results
 from houseguest.records.review import resolved
 
 FAILURES_IN_A_ROW = 20
 """After so many, the model is not asked again in this command."""
-_REDACTED = "redacted-"
+_REDACTED = re.compile(r"redacted-[a-z]+-[a-z]+")
+"""A report's stand-in for an address, a path or a secret."""
 _WITHDRAWN = Ruling("cannot_tell", "The checks or the judge changed; the verdict is still to come.")
 
 
@@ -30,12 +34,21 @@ class Tally:
     cost_usd: float = 0
 
 
-def due(results: Results, everything: bool, outdated: frozenset[EpisodeId]) -> list[Result]:
+def due(
+    results: Results, part: Selection, everything: bool, outdated: frozenset[EpisodeId]
+) -> list[Result]:
     """Only an answer has a verdict. Where reviewers could not tell, a model is not asked."""
+    if left_out := sum(episode not in part for episode in outdated):
+        raise UserError(
+            f"The file changes how {len(outdated)} episodes are judged, and --shard, --task or "
+            f"--agent leaves out {left_out}, which would keep verdicts under the old rules.",
+            "Drop those options: --edition judges again only what the file changes.",
+        )
     return [
         result
         for result in (*results.headline, *results.resampled)
         if result.attempt.ending == "answered"
+        and result.episode in part
         and (
             everything
             or result.episode in outdated
@@ -99,9 +112,9 @@ class Rejudging:
         answer, verdict = result.attempt.answer, result.verdict
         if verdict and verdict.by == "import" and not verdict.checks:
             return answer is None or result.episode not in self._outdated
-        confidential = self._plan.tasks[result.episode.task].confidential
-        altered = answer is None or confidential or _REDACTED in f"{answer}{result.attempt.quote}"
-        return altered and self._archive.trace(result.attempt) is None
+        task = self._plan.tasks[result.episode.task]
+        altered = answer is None or task.confidential or _REDACTED.search(f"{answer} {task.check}")
+        return bool(altered) and self._archive.trace(result.attempt) is None
 
     def _withdraw(self, result: Result) -> None:
         """A verdict under checks that no longer hold must not stand in for the missing one."""

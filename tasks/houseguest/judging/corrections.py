@@ -14,9 +14,9 @@ from houseguest.records.results import Results
 @dataclass(frozen=True)
 class Correction:
     plan: Plan
-    tasks: tuple[str, ...]
+    tasks: tuple[str, ...] = ()
     """Those whose checks changed."""
-    outdated: frozenset[EpisodeId]
+    outdated: frozenset[EpisodeId] = frozenset()
     """Answered episodes whose checks changed, or whose verdict came from another judge."""
 
 

@@ -8,6 +8,7 @@ from houseguest.errors import UserError
 from houseguest.judging.selection import shard_named
 from houseguest.records.archive import Archive
 from houseguest.records.results import Results, read_results
+from houseguest.reports.review.changes import change_line
 from houseguest.reports.review.decisions import Decisions, Finding
 
 
@@ -33,9 +34,7 @@ def settle(archive: Archive, dispute: Dispute, authors: Sequence[str]) -> str:
         episode = _the_one(episodes, "site", "task")
         decisions.set_applicable(episode, authors, bool(dispute.applicable), dispute.reason)
     return "\n".join(
-        f"{e.site} {e.task} {e.agent} {e.repeat}: "
-        f"{results.stored[e].outcome} -> {decisions.outcome(e)}"
-        for e in episodes
+        change_line(e, results.stored[e].outcome, decisions.outcome(e)) for e in episodes
     )
 
 

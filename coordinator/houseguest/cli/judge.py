@@ -1,0 +1,100 @@
+"""`houseguest judge`: verdicts from the store, without a browser."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, NamedTuple
+
+import typer
+
+from houseguest.cli.options import EditionName, StoreOption
+from houseguest.cli.run_options import Agents, Shards, Tasks
+
+if TYPE_CHECKING:
+    from houseguest.judging.corrections import Correction
+    from houseguest.records.archive import Archive
+    from houseguest.records.results import Results
+
+
+class _Wish(NamedTuple):
+    everything: bool
+    model: str | None
+    part: tuple[list[str], list[str], list[str]]
+    concurrency: int
+
+
+def command(
+    name: EditionName,
+    everything: Annotated[
+        bool, typer.Option("--all", help="Judge every answer again, not only the unjudged.")
+    ] = False,
+    edition: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Take corrected checks, and the judge, from this file."),
+    ] = None,
+    model: Annotated[
+        str | None, typer.Option("--model", metavar="MODEL", help="Another judge, for this once.")
+    ] = None,
+    shards: Shards = None,
+    tasks: Tasks = None,
+    agents: Agents = None,
+    concurrency: Annotated[
+        int, typer.Option(metavar="N", min=1, max=256, help="Episodes judged at once.")
+    ] = 8,
+    store: StoreOption = None,
+) -> None:
+    """Judge what is unjudged, or judge again, from the stored evidence."""
+    from houseguest.judging.corrections import Correction
+    from houseguest.records.archive import Archive
+    from houseguest.records.results import read_results
+    from houseguest.records.store import open_store
+
+    archive = Archive(open_store(store), name)
+    wish = _Wish(everything, model, (shards or [], tasks or [], agents or []), concurrency)
+    if edition:
+        raise typer.Exit(_correct(archive, edition, wish))
+    results = read_results(archive)
+    raise typer.Exit(_judge(archive, results, Correction(results.plan), wish))
+
+
+def _correct(archive: "Archive", file: Path, wish: _Wish) -> int:
+    """The plan is written last, so that the same command completes an interrupted correction."""
+    from houseguest.editions.loading import load_edition
+    from houseguest.fleet.lock import RunLock
+    from houseguest.judging.corrections import correction_from
+    from houseguest.records.results import read_results
+
+    etiquette, draft = archive.plan().edition.settings.etiquette, load_edition(file)
+    with RunLock(archive, etiquette) as lock:
+        results = read_results(archive)
+        correction = correction_from(draft, results)
+        code = _judge(archive, results, correction, wish)
+        if lock.lost:
+            raise lock.refusal()
+        if correction.plan.edition != results.plan.edition:
+            archive.put_plan(correction.plan)
+    print(
+        f"Checks corrected in the plan: {', '.join(correction.tasks) or 'none'}.", file=sys.stderr
+    )
+    return code
+
+
+def _judge(archive: "Archive", results: "Results", correction: "Correction", wish: _Wish) -> int:
+    import asyncio
+
+    from rich.console import Console
+    from rich.progress import Progress
+
+    from houseguest.judging.again import Rejudging, due
+    from houseguest.judging.corrections import with_judge
+    from houseguest.judging.selection import Selection
+    from houseguest.records.results import read_results
+    from houseguest.reports.review.changes import print_changes
+
+    plan = correction.plan if wish.model is None else with_judge(correction.plan, wish.model)
+    chosen = due(results, Selection.of(plan, *wish.part), wish.everything, correction.outdated)
+    rejudging, console = Rejudging(archive, plan, correction.outdated), Console(stderr=True)
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
+        bar = progress.add_task("Judging", total=len(chosen))
+        tally = asyncio.run(rejudging.run(chosen, wish.concurrency, lambda: progress.advance(bar)))
+    print_changes(chosen, read_results(archive, plan) if chosen else results, tally)
+    return 1 if tally.failures else 0

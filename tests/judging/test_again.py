@@ -1,0 +1,168 @@
+import pytest
+import typer
+
+from houseguest.cli.judge import command
+from houseguest.editions.loading import load_edition
+from houseguest.editions.plan import Plan
+from houseguest.errors import UserError
+from houseguest.fleet.lock import RunLock
+from houseguest.judging import again
+from houseguest.planning.edits import Edits
+from houseguest.records.archive import Archive
+from houseguest.records.record import now
+from houseguest.records.results import read_results
+from houseguest.records.store import open_store
+from houseguest.reports.publish import write_report
+from tests.support.answers import JUDGE, a_task, opinion, outcomes, store_answer
+from tests.support.commands import houseguest, write_edition
+from tests.support.messages_api import failure
+from tests.support.records import a_review, a_verdict
+
+THIRTY, FOURTEEN = ({"type": "exact", "value": days} for days in ("30", "14"))
+CRITERIA = {"type": "criteria", "text": "It gives the return window."}
+
+
+@pytest.fixture
+def edit(tmp_path, signing_key):
+    def write(check, judge=JUDGE, **task):
+        agents = [{"id": name, "kind": "baseline"} for name in "ab"]
+        parts = {"sites": ["shop.example"], "tasks": [a_task(check, **task)], "agents": agents}
+        return write_edition(tmp_path, signing_key.path, judge=judge, **parts)
+
+    return write
+
+
+def plan_of(file):
+    return Plan(edition=load_edition(file).edition, created_at=now(), release="0.1.0")
+
+
+@pytest.fixture
+def ran(archive, edit):
+    def store(check, answers=("30", "14"), **task):
+        archive.put_plan(plan_of(edit(check, **task)))
+        return [store_answer(archive, x, agent=a) for a, x in zip("ab", answers, strict=True)]
+
+    return store
+
+
+def judge(archive, **options):
+    with pytest.raises(typer.Exit) as done:
+        command("test", store=archive.store.location, **options)
+    return done.value.exit_code
+
+
+def verdict_counts(archive):
+    return [len(result.verdicts) for result in read_results(archive).headline]
+
+
+def test_corrected_checks_reach_the_outcomes_and_the_plan(archive, ran, edit):
+    ran(THIRTY)
+    file = edit(FOURTEEN)
+    done = houseguest("judge", "test", "--edition", file, "--store", archive.store.location)
+    assert done.stdout.splitlines() == [
+        "shop.example returns a 1: passed -> failed",
+        "shop.example returns b 1: failed -> passed",
+        "Judged 2 episodes. Changed: 1 passed -> failed, 1 failed -> passed. Still unjudged: 0.",
+    ]
+    assert archive.plan().tasks["returns"].check[0].value == "14"
+    Edits(read_results(archive), str(file)).check_definitions(plan_of(file))
+    assert judge(archive, edition=file) == 0
+    assert verdict_counts(archive) == [2, 2]
+
+
+def test_by_default_only_the_unjudged_and_with_all_everything(archive, ran, messages_api):
+    first, _ = ran(CRITERIA)
+    archive.append(a_verdict(first.episode, "fail", by="model"))
+    messages_api.reply = lambda request: opinion("pass")
+    assert judge(archive) == 0
+    assert outcomes(archive) == {"a": "failed", "b": "passed"}
+    assert judge(archive, everything=True, agents=["a"], model="claude-haiku-5-5") == 0
+    assert outcomes(archive) == {"a": "passed", "b": "passed"}
+    assert verdict_counts(archive) == [2, 1]
+    assert [r["model"] for r in messages_api.requests] == [JUDGE["model"], "claude-haiku-5-5"]
+    assert archive.plan().edition.settings.judge.model == JUDGE["model"]
+
+
+def test_a_review_outlasts_judging_again(archive, ran):
+    first, _ = ran(THIRTY)
+    archive.append(a_review("override", finding="fail", episode=first.episode))
+    judge(archive, everything=True)
+    assert outcomes(archive)["a"] == "failed"
+
+
+def test_a_new_judge_redoes_only_the_models_verdicts(archive, ran, edit, messages_api):
+    ran([THIRTY, CRITERIA])
+    messages_api.reply = lambda request: opinion("pass" if request["model"] == "new" else "fail")
+    judge(archive)
+    judge(archive, edition=edit([THIRTY, CRITERIA], judge={"model": "new"}))
+    assert (outcomes(archive)["a"], verdict_counts(archive)) == ("passed", [2, 1])
+    assert archive.plan().edition.settings.judge.model == "new"
+
+
+def test_in_an_outage_old_checks_do_not_stand_in_for_new(archive, ran, edit, messages_api):
+    ran(THIRTY)
+    messages_api.reply = lambda request: failure(529, "overloaded_error")
+    assert judge(archive, edition=edit(CRITERIA)) == 1
+    assert outcomes(archive) == {"a": "unjudged", "b": "unjudged"}
+    messages_api.reply = lambda request: opinion("pass")
+    assert judge(archive) == 0
+    assert outcomes(archive) == {"a": "passed", "b": "passed"}
+
+
+def test_a_model_that_keeps_failing_is_left_alone(archive, ran, messages_api, monkeypatch):
+    monkeypatch.setattr(again, "FAILURES_IN_A_ROW", 1)
+    ran(CRITERIA)
+    messages_api.reply = lambda request: []
+    assert judge(archive, concurrency=1) == 1
+    assert len(messages_api.requests) == 1
+
+
+@pytest.mark.parametrize(
+    ("change", "options", "said"),
+    [
+        ({"check": FOURTEEN, "ask": "Another?"}, {}, "`ask` has changed"),
+        ({"check": FOURTEEN}, {"agents": ["a"]}, "leaves out 1"),
+        ({"check": FOURTEEN}, {"tasks": ["retruns"]}, "Did you mean `returns`"),
+        ({"check": [THIRTY, CRITERIA]}, {"model": "no-such-model"}, "no model named"),
+    ],
+)
+def test_a_refused_correction_changes_nothing(
+    archive, ran, edit, messages_api, change, options, said
+):
+    ran(THIRTY)
+    before = archive.plan()
+    with pytest.raises(UserError, match=said):
+        judge(archive, edition=edit(**change), **options)
+    assert (archive.plan(), verdict_counts(archive)) == (before, [1, 1])
+
+
+def test_a_correction_is_refused_while_a_run_holds_the_lock(archive, ran, edit):
+    ran(THIRTY)
+    running = RunLock(archive, archive.plan().edition.settings.etiquette)
+    with running, pytest.raises(UserError, match="already running"):
+        judge(archive, edition=edit(FOURTEEN))
+
+
+@pytest.mark.parametrize(
+    ("check", "task", "evidence", "judged"),
+    [
+        (THIRTY, {}, False, 1),  # The other answer is redacted.
+        (THIRTY, {"confidential": True}, True, 0),
+        ({"type": "page", "text": "30 days"}, {}, False, 0),
+        ({"type": "page", "text": "30 days"}, {}, True, 2),
+        (CRITERIA, {}, False, 0),
+    ],
+)
+def test_a_reports_bundle_is_scored_again_as_far_as_its_evidence_goes(
+    archive, ran, tmp_path, capsys, monkeypatch, check, task, evidence, judged
+):
+    monkeypatch.delenv("ANTHROPIC_API_KEY", raising=False)
+    for attempt in ran(check, ("30", "Ask help@shop.example"), **task):
+        if check is CRITERIA:
+            archive.append(a_verdict(attempt.episode, by="model"))
+    write_report(archive, tmp_path / "report", evidence=evidence)
+    bundle = Archive(open_store(str(tmp_path / "report/bundle")), "test")
+    assert judge(bundle, everything=True) == 0
+    assert outcomes(bundle) == outcomes(archive)
+    assert sum(verdict_counts(bundle)) == 2 + judged
+    assert (f"{2 - judged} have no evidence" in capsys.readouterr().err) == (judged < 2)
