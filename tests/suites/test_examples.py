@@ -1,4 +1,4 @@
-"""The example editions name real sites, so they are planned here without asking for robots.txt."""
+"""The example editions. Those that name real sites are expanded without asking for robots.txt."""
 
 from pathlib import Path
 
@@ -8,6 +8,8 @@ from houseguest.agents.kinds import check_kind
 from houseguest.editions.loading import load_edition
 from houseguest.editions.opt_out_lists import read_opt_outs
 from houseguest.editions.plan import Plan
+from houseguest.gate.keys import SigningKey
+from houseguest.planning.planner import make_plan
 from houseguest.records.record import now
 
 FOLDER = Path(__file__).parents[2] / "examples" / "methods"
@@ -21,11 +23,13 @@ EPISODES = {
 
 
 @pytest.mark.parametrize("path", sorted(FOLDER.glob("*.yaml")), ids=lambda path: path.stem)
-def test_each_example_loads_and_plans(path):
+async def test_each_example_loads_and_plans(path, archive):
     draft = load_edition(path)
     candidates = [site for ranking in draft.rankings for site in ranking.candidates]
     edition = draft.edition.model_copy(update={"sites": (*draft.edition.sites, *candidates)})
     plan = Plan(edition=edition, created_at=now(), release="0")
+    if not edition.sites:
+        plan = await make_plan(draft, archive, SigningKey.generate())
     for agent in edition.agents:
         check_kind(agent)
     assert (plan.name, draft.warnings) == (path.stem, ())

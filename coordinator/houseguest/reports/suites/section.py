@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cache
 
-from jinja2 import Environment, PackageLoader
+from jinja2 import ChoiceLoader, Environment, PackageLoader
 from markupsafe import Markup
 from pydantic import JsonValue
 
@@ -24,5 +24,6 @@ def render(template: str, /, **values: object) -> Markup:
 
 @cache
 def templates() -> Environment:
-    """The report's own filters and escaping, over this package's templates."""
-    return environment().overlay(loader=PackageLoader("houseguest.reports.suites"))
+    """The report's own filters, escaping and macros, with this package's templates."""
+    loaders = [PackageLoader(f"houseguest.reports.{name}") for name in ("suites", "pages")]
+    return environment().overlay(loader=ChoiceLoader(loaders))
