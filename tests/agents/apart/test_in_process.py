@@ -7,7 +7,9 @@ from pathlib import Path
 import pytest
 
 from houseguest.agents import kinds
-from tests.agents.apart.shop import TASK
+from tests.agents.apart.shop import CLOSING, TASK
+from tests.support.messages_api import say, turn_of, use
+from tests.support.model_scripts import control, text_of
 
 PLUG_IN = Path(__file__).parents[3] / "examples" / "plug-in"
 
@@ -38,3 +40,14 @@ async def test_our_agents_run_on_the_other_engines(harness, shop, installed, kin
     ran = await harness.run(shop.url, TASK | path, {"kind": kind, "engine": engine})
     shop.saw_it_pass(ran)
     assert ("lightpanda" in ran.attempt.engine_version) == (engine == "lightpanda")
+
+
+@pytest.mark.vendors
+async def test_claude_runs_compact_on_lightpanda(harness, shop, messages_api, installed):
+    def reply(asked):
+        link = control(text_of(asked["messages"][0]["content"]), "How to return an item")
+        return [say(CLOSING)] if turn_of(asked) else [use("click", {"control": link})]
+
+    messages_api.reply = reply
+    agent = {"kind": "claude", "model": "m", "surface": "compact", "engine": "lightpanda"}
+    shop.saw_it_pass(await harness.run(shop.url, TASK, agent))

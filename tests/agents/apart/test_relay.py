@@ -21,9 +21,10 @@ USAGE = Usage(input_tokens=100, output_tokens=20, cache_read_tokens=300, cache_w
 
 @asynccontextmanager
 async def relayed(our_driver=False, **limits):
-    meter = Meter(Limits(**limits), {"m": Price(input=10_000, output=0)})
+    limits = Limits(**limits)
+    meter = Meter(limits, {"m": Price(input=10_000, output=0)})
     async with (
-        open_relay(socket.create_server(("127.0.0.1", 0)), meter, our_driver) as relay,
+        open_relay(socket.create_server(("127.0.0.1", 0)), meter, limits, our_driver) as relay,
         httpx.AsyncClient(base_url=relay.url, timeout=60) as http,
     ):
         yield relay, meter, http
@@ -99,6 +100,16 @@ async def test_limits_end_the_episode(messages_api, limits, calls, reason):
         with pytest.raises(LimitReached, match=reason):
             await relay.outlast(forever())
     assert len(messages_api.requests) == calls
+
+
+async def test_an_agent_that_calls_no_tool_cannot_spend_for_ever(messages_api):
+    messages_api.reply = lambda _: [say("Hmm.")]
+    async with relayed(steps=1) as (relay, _, http):
+        for _ in range(25):
+            await http.post("/v1/messages", json=HELLO)
+        with pytest.raises(LimitReached, match="20 model calls"):
+            await relay.outlast(forever())
+    assert len(messages_api.requests) == 20
 
 
 async def test_a_stream_that_breaks_off_is_asked_for_again(messages_api):

@@ -3,14 +3,12 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from mcp import MCPError
-
 from houseguest.agents.apart.browsers.contract import Watched
 from houseguest.agents.apart.browsers.launch import ca_file, launch, lightpanda_command
-from houseguest.agents.apart.browsers.onlooker import Onlooker, Unanswered
+from houseguest.agents.apart.browsers.panda_server import PandaServer
 from houseguest.agents.apart.enclosure import Enclosure, check_isolation, open_enclosure
 from houseguest.agents.apart.environment import gate_variables, plain_environment
-from houseguest.agents.apart.mcp_client import LARGEST_MESSAGE, Server, connect
+from houseguest.agents.apart.mcp_client import LARGEST_MESSAGE, connect
 from houseguest.agents.apart.mcp_surface import McpSurface, allowed_tools
 from houseguest.agents.apart.packages import PACKAGES
 from houseguest.agents.apart.presets import PRESETS, node
@@ -25,7 +23,6 @@ from houseguest.browser.engines import DEAD_PROXY_PORT
 from houseguest.editions.agents import AgentSpec
 from houseguest.editions.settings import Settings
 from houseguest.errors import UserError
-from houseguest.gate.contract import Gate
 from houseguest.version import VERSION
 
 
@@ -58,7 +55,7 @@ class McpAgent:
                 stage.enclosure, door, stage.proxy_port, cdp_url, environment
             )
             async with connect(process) as server:
-                watched: Watched = browser or _LightpandaServer(server, brief.gate)
+                watched: Watched = browser or PandaServer(server, brief.gate)
                 self._surface = McpSurface(self._spec, server, watched)
                 tools = PACKAGES[self._spec.preset].label if self._spec.preset else server.version
                 brief.meter.version = f"houseguest {VERSION} with {tools}"
@@ -102,27 +99,3 @@ class McpAgent:
             return await enclosure.spawn(list(map(fill, command)), env, LARGEST_MESSAGE)
         except OSError as error:
             raise HarnessFault("worker", f"The MCP server could not be started: {error}") from None
-
-
-class _LightpandaServer(Onlooker):
-    """This server is its own browser, so the harness looks through its tools."""
-
-    def __init__(self, server: Server, gate: Gate) -> None:
-        super().__init__(server.process, gate)
-        self._session = server.session
-
-    async def _evaluate(self, script: str) -> str:
-        return await self._use("evaluate", script=script)
-
-    async def _open(self, url: str) -> None:
-        await self._use("goto", url=url)
-
-    async def _use(self, tool: str, **arguments: str) -> str:
-        try:
-            reply = await self._session.call_tool(tool, arguments)
-        except MCPError as error:
-            raise Unanswered(str(error)) from None
-        text = "".join(part.text for part in reply.content if part.type == "text")
-        if reply.is_error:
-            raise Unanswered(text)
-        return text

@@ -45,7 +45,7 @@ class Stage:
 
     async def open_relay(self, *, our_driver: bool = False) -> Relay:
         listener = await self.enclosure.listen(SERVICES_HOST)
-        relay = open_relay(listener, self._brief.meter, our_driver)
+        relay = open_relay(listener, self._brief.meter, self._brief.limits, our_driver)
         return await self._stack.enter_async_context(relay)
 
     async def open_browser(self, *, extension: bool = False) -> tuple[Chaperoned, str]:

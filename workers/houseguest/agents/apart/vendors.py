@@ -40,6 +40,7 @@ _SWITCHES = {
         "LOG_LEVEL": "WARNING",
         "ENABLE_URL_VALIDATION": "false",  # Which addresses may be visited is the gate's rule.
         "PYTHONWARNINGS": "ignore",
+        "JSON_LOGGING": "true",
     },
 }
 
@@ -95,18 +96,25 @@ class VendorAgent:
         raise HarnessFault("worker", f"{label} did not start: it {ending}")
 
     async def _follow(self, brief: Brief) -> Answer:
-        while event := await self._next_event():
-            if "final" in event:
-                return final_answer(event["final"])
-            if "failure" in event:
-                raise AgentFailed(f"{self._package.label} gave up: {event['failure'][:500]}")
-            with brief.meter.step(event["tool"], event["input"]) as step:
-                step.observation, step.failed = event["observation"], event["failed"]
+        event = await self._after_steps(brief) or {}
+        if "final" in event:
+            return final_answer(event["final"])
+        if "failure" in event:
+            raise AgentFailed(f"{self._package.label} gave up: {event['failure'][:500]}")
         ending = f"{self._package.label} {self._process.ending}"
         # Until it has asked the model something, all that has run is our setting-up.
         if not (brief.meter.turns or brief.meter.model_errors) or self._process.code is None:
             raise HarnessFault("worker", ending)
         raise AgentFailed(ending)
+
+    async def _after_steps(self, brief: Brief) -> dict[str, Any] | None:
+        """Records steps, which may nest, and returns the first event that begins none."""
+        while (event := await self._next_event()) and "tool" in event:
+            with brief.meter.step(event["tool"], event["input"]) as step:
+                if not (event := await self._after_steps(brief)) or "observation" not in event:
+                    return event
+                step.observation, step.failed = event["observation"], event["failed"]
+        return event
 
     async def _next_event(self) -> dict[str, Any] | None:
         """None once the driver has ended."""

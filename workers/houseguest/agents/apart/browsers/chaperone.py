@@ -7,7 +7,8 @@ look at the pages before such a command is passed on, and the browser outlives `
 import asyncio
 import json
 import re
-from contextlib import suppress
+import time
+from contextlib import nullcontext, suppress
 from urllib.parse import unquote
 
 import aiohttp
@@ -22,6 +23,8 @@ _OPENS = {"Page.navigate", "Target.createTarget"}
 _LEAVES = {"Page.navigate", "Page.navigateToHistoryEntry", "Page.reload"}
 _USES = ("Input.", "Runtime.evaluate", "Runtime.callFunctionOn", "Page.captureScreenshot")
 _WEB_URL = re.compile(r"$|(https?|about|data|blob|chrome-extension):", re.IGNORECASE)
+_SECONDS_OFF_THE_CLOCK = 120
+"""For all looks together, or an agent that loops on a hung page would never run out of time."""
 _NOT_THE_WEB = "Houseguest's browser opens only web pages."
 
 
@@ -29,6 +32,7 @@ class Chaperone:
     def __init__(self, browser: Chaperoned, meter: Meter) -> None:
         self._browser = browser
         self._meter = meter
+        self._spent = 0.0
         self._targets: dict[str, str] = {}
         """By CDP session."""
 
@@ -100,8 +104,10 @@ class Chaperone:
                 self._meter.notes.append("A context asked for its own proxy, and got the gate.")
 
     async def _look(self, closing: bool) -> None:
-        with self._meter.clock.stopped():
+        began = time.monotonic()
+        with self._meter.clock.stopped() if self._spent < _SECONDS_OFF_THE_CLOCK else nullcontext():
             await self._browser.look(closing)
+        self._spent += time.monotonic() - began
 
 
 def reply_to(command: Command, **fields: object) -> Command:

@@ -11,7 +11,7 @@ from houseguest.agents.apart.packages import PACKAGES
 from houseguest.agents.apart.process import Process
 from houseguest.browser.contract import Evidence
 from houseguest.browser.reading import PAGE_CHARACTERS, VisitedPages
-from houseguest.browser.session import EVIDENCE_SECONDS, NAVIGATION_SECONDS
+from houseguest.browser.session import EVIDENCE_SECONDS, LOAD_SECONDS, NAVIGATION_SECONDS
 from houseguest.editions.domains import site_of
 from houseguest.gate.contract import Gate
 from houseguest.records.text import well_formed
@@ -51,7 +51,7 @@ class Onlooker(ABC):
 
     async def start(self, url: str) -> str | None:
         try:
-            await asyncio.wait_for(self._open(url), NAVIGATION_SECONDS)
+            await asyncio.wait_for(self._open(url), NAVIGATION_SECONDS + LOAD_SECONDS)
         except TimeoutError:
             return f"The page did not arrive within {NAVIGATION_SECONDS} seconds."
         except Unanswered as problem:

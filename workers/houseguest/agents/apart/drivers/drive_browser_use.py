@@ -24,11 +24,13 @@ def _system_prompt(task: harness.Task) -> str:
 
 class _ReportingTools(Tools):  # type: ignore[misc]
     async def act(self, action: Any, *args: Any, **kwargs: Any) -> Any:
-        result = await super().act(action, *args, **kwargs)
-        for tool, tool_input in action.model_dump(mode="json", exclude_none=True).items():
-            if tool != "done":
-                observation = result.error or result.extracted_content or ""
-                harness.step(tool, tool_input, observation, failed=bool(result.error))
+        given = action.model_dump(mode="json", exclude_none=True)
+        if (tool := next(iter(given), "done")) == "done":
+            return await super().act(action, *args, **kwargs)
+        with harness.step(tool, given[tool]) as outcome:
+            result = await super().act(action, *args, **kwargs)
+            outcome.observation = result.error or result.extracted_content or ""
+            outcome.failed = bool(result.error)
         return result
 
 

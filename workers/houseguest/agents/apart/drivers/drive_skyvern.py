@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -36,11 +37,14 @@ async def _decline(*_: object) -> list[Any]:
 async def _reporting(
     scraped_page: Any, task: Any, step: Any, page: Any, action: Any, **options: Any
 ) -> list[Any]:
-    results: list[Any] = await _handle_action(scraped_page, task, step, page, action, **options)
-    if action.action_type not in _ENDINGS:
+    handle = partial(_handle_action, scraped_page, task, step, page, action, **options)
+    if action.action_type in _ENDINGS:
+        return list(await handle())
+    given = action.model_dump(mode="json", include=_REPORTED, exclude_none=True)
+    with harness.step(action.action_type.value, given) as outcome:
+        results = list(await handle())
         problems = [str(result.exception_message) for result in results if not result.success]
-        given = action.model_dump(mode="json", include=_REPORTED, exclude_none=True)
-        harness.step(action.action_type.value, given, "\n".join(problems), bool(problems))
+        outcome.observation, outcome.failed = "\n".join(problems), bool(problems)
     return results
 
 
@@ -71,25 +75,40 @@ def _start(task: harness.Task) -> Any:
     return Skyvern.local(llm_config=model, settings=settings, use_in_memory_db=True)
 
 
-async def main(task: harness.Task) -> None:
-    skyvern = _start(task)
-    await skyvern.get_workflows()  # Its first request starts its embedded server.
+async def _ask(server: Any, method: str, path: str, **options: Any) -> Any:
+    response = await server.request(method, f"/api/v1/{path}", timeout=None, **options)
+    return response.raise_for_status().json()
+
+
+async def _submit(server: Any, task: harness.Task) -> str:
+    """The SDK's `run_task` takes no extraction goal, and without one there is no answer."""
     advice = Path(__file__).with_name("skyvern.md").read_text("utf-8")
+    goal, url = f"{task.prompt}\n\n{task.rules}\n\n{advice}", task.start_url
+    if url is None:
+        url = (await _ask(server, "POST", "generate/task", json={"prompt": task.prompt}))["url"]
+    request = {
+        "url": url,
+        "navigation_goal": goal,
+        "data_extraction_goal": goal,
+        "extracted_information_schema": _SCHEMA,
+        "browser_address": task.cdp_url,
+    }
+    most = {"x-max-steps-override": str(task.steps + 2)}
+    return str((await _ask(server, "POST", "tasks", json=request, headers=most))["task_id"])
+
+
+async def main(task: harness.Task) -> None:
+    server = _start(task)._embedded_client
+    await _ask(server, "GET", "tasks")  # The first request starts its embedded server.
     await harness.ready()
-    run = await skyvern.run_task(
-        prompt=f"{task.prompt}\n\n{task.rules}\n\n{advice}",
-        engine="skyvern-1.0",
-        url=task.start_url,
-        data_extraction_schema=_SCHEMA,
-        max_steps=task.steps + 2,
-        browser_address=task.cdp_url,
-        wait_for_completion=True,
-        timeout=harness.PATIENCE,
-    )
-    if isinstance(run.output, dict) and run.output.get("closing_lines"):
-        harness.finish(str(run.output["closing_lines"]))
+    path = f"tasks/{await _submit(server, task)}"
+    while (run := await _ask(server, "GET", path))["status"] in ("created", "queued", "running"):
+        await asyncio.sleep(0.5)
+    extracted = run["extracted_information"]
+    if isinstance(extracted, dict) and extracted.get("closing_lines"):
+        harness.finish(str(extracted["closing_lines"]))
     else:
-        harness.give_up(f"{run.status}: {run.failure_reason}")
+        harness.give_up(run["failure_reason"] or "it extracted no answer")
 
 
 if __name__ == "__main__":

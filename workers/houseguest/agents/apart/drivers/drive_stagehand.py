@@ -80,17 +80,13 @@ async def _perform(stagehand: Any, name: str, given: dict[str, Any]) -> str:
 
 
 async def _step(stagehand: Any, call: anthropic.types.ToolUseBlock) -> Any:
-    try:
-        observation, failed = await _perform(stagehand, call.name, call.input), False
-    except Exception as error:  # The model is told, and may try something else.
-        observation, failed = f"{type(error).__name__}: {error}", True
-    harness.step(call.name, call.input, observation, failed)
-    return {
-        "type": "tool_result",
-        "tool_use_id": call.id,
-        "content": observation,
-        "is_error": failed,
-    }
+    with harness.step(call.name, call.input) as outcome:
+        try:
+            outcome.observation = await _perform(stagehand, call.name, call.input)
+        except Exception as error:  # The model is told, and may try something else.
+            outcome.observation, outcome.failed = f"{type(error).__name__}: {error}", True
+    result = {"content": outcome.observation, "is_error": outcome.failed}
+    return {"type": "tool_result", "tool_use_id": call.id} | result
 
 
 async def main(task: harness.Task) -> None:

@@ -8,6 +8,8 @@ import asyncio
 import json
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 PATIENCE = 7 * 24 * 3600
@@ -28,6 +30,12 @@ class Task:
     steps: int
 
 
+@dataclass
+class Outcome:
+    observation: str = ""
+    failed: bool = False
+
+
 def read_task() -> Task:
     return Task(**json.loads(sys.stdin.readline()))
 
@@ -38,8 +46,18 @@ async def ready() -> None:
     await asyncio.to_thread(sys.stdin.readline)
 
 
-def step(tool: str, tool_input: object, observation: str, failed: bool = False) -> None:
-    _say(tool=tool, input=tool_input, observation=observation, failed=failed)
+@contextmanager
+def step(tool: str, tool_input: object) -> Iterator[Outcome]:
+    """Wraps one action. The caller fills in what came of it."""
+    _say(tool=tool, input=tool_input)
+    outcome = Outcome()
+    try:
+        yield outcome
+    except BaseException as error:
+        outcome = Outcome(repr(error), failed=True)
+        raise
+    finally:
+        _say(observation=outcome.observation, failed=outcome.failed)
 
 
 def finish(last_words: str) -> None:

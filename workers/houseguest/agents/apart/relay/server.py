@@ -21,9 +21,11 @@ from houseguest.agents.apart.serving import serving
 from houseguest.agents.contract import HarnessFault
 from houseguest.agents.meter import LimitReached, Meter
 from houseguest.agents.retries import call_model
+from houseguest.editions.settings import Limits
 
 T = TypeVar("T")
 PLACEHOLDER_KEY = "added-by-the-houseguest-relay"
+_CALLS_A_STEP = 10
 _DIALECTS: tuple[Dialect, ...] = (Messages(), Gemini())
 _PASSED_HEADERS = ("accept", "content-type", "user-agent", "anthropic-version", "anthropic-beta")
 _ITS_OWN_DOING = re.compile(
@@ -32,13 +34,16 @@ _ITS_OWN_DOING = re.compile(
 
 
 class Relay:
-    def __init__(self, meter: Meter, our_driver: bool) -> None:
+    def __init__(self, meter: Meter, limits: Limits, our_driver: bool) -> None:
         self.url = ""
         self._ended: asyncio.Future[Exception] = asyncio.get_running_loop().create_future()
         self.ledger = Ledger(meter, counts_steps=not our_driver)
         self.client = new_client()
         self._meter = meter
         self._our_driver = our_driver
+        self._calls = 0
+        # A call with no tool in its reply costs no step and no time, so calls need a limit too.
+        self._most_calls = _CALLS_A_STEP * (limits.steps + 1)
 
     @property
     def variables(self) -> dict[str, str]:
@@ -87,6 +92,9 @@ class Relay:
     async def _forward(
         self, dialect: Dialect, request: httpx.Request, ask: Ask | None
     ) -> web.Response:
+        self._calls += 1
+        if self._calls > self._most_calls:
+            raise LimitReached(f"The agent used up its {self._most_calls} model calls.")
         if ask:
             self.ledger.asked(ask)
         send = partial(try_once, self.client, dialect, request, is_turn=ask is not None)
@@ -126,10 +134,10 @@ class Relay:
 
 @asynccontextmanager
 async def open_relay(
-    listener: socket.socket, meter: Meter, our_driver: bool = False
+    listener: socket.socket, meter: Meter, limits: Limits, our_driver: bool = False
 ) -> AsyncIterator[Relay]:
     """`our_driver`: Houseguest wrote the calling program, which reports its own steps."""
-    relay = Relay(meter, our_driver)
+    relay = Relay(meter, limits, our_driver)
     try:
         async with serving(listener, relay.handle) as relay.url:
             yield relay
