@@ -26,12 +26,11 @@ async def read_tab(page: Page) -> tuple[str, str]:
 
 
 async def _read_frame(frame: Frame) -> tuple[str, str]:
-    reply = await frame.evaluate(_READ, PAGE_CHARACTERS)
     try:
-        shown = json.loads(reply)
+        shown = json.loads(await frame.evaluate(_READ, PAGE_CHARACTERS))
         return well_formed(shown["title"]), well_formed(shown["text"])
-    except (ValueError, TypeError, KeyError, AttributeError):
-        # The page has replaced a built-in that the script uses. This way is slower, but its own.
+    except (Error, ValueError, TypeError, KeyError, AttributeError):
+        # The page is navigating, or has replaced a built-in. This slower way copes with both.
         text = await frame.locator(":root").inner_text()
         return well_formed(await frame.title()), well_formed(text[:PAGE_CHARACTERS])
 

@@ -1,0 +1,60 @@
+from aiohttp import web
+
+HOME = '<a href="/wrong">Returns and more</a> <a href="/returns">Returns</a>'
+
+
+async def test_it_follows_each_kind_of_step(harness, serve):
+    site = serve(
+        "shop.localhost",
+        {
+            "/": "<p>Home",
+            "/help": HOME,
+            "/returns": '<p id="rule">Returns are free.</p><button onclick="setTimeout(() => '
+            "days.textContent = '30 days', 20)\">Show</button><p id=days>hidden",
+        },
+        https=True,
+    )
+    path = [{"goto": "/help"}, {"click": "Returns"}, {"click": "Show"}, {"wait": 0.3}]
+    ran = await harness.run(
+        site.url,
+        {
+            "reference": [*path, {"quote": "#rule"}, {"read": "#days"}],
+            "check": [
+                {"type": "number", "min": 30, "max": 30},
+                {"type": "page", "url": "/returns"},
+            ],
+        },
+    )
+    assert (ran.outcome, ran.attempt.answer) == ("passed", "30 days")
+    assert (ran.attempt.quote, ran.attempt.steps) == ("Returns are free.", 6)
+    assert "/wrong" not in site.paths
+    assert [page.url for page in ran.trace.pages][:2] == [f"{site.url}/", f"{site.url}/help"]
+    assert ran.attachment("final.jpg").startswith(b"\xff\xd8")
+
+
+async def test_a_click_waits_for_a_slow_page(harness, serve):
+    async def slow(request):
+        import asyncio
+
+        await asyncio.sleep(2.5)
+        return web.Response(text="<h1>Second</h1>", content_type="text/html")
+
+    site = serve("shop.localhost", {"/": '<h1>First</h1><a href="/next">Next</a>', "/next": slow})
+    ran = await harness.run(site.url, {"reference": [{"click": "Next"}, {"read": "h1"}]})
+    assert ran.attempt.answer == "Second"
+
+
+async def test_a_broken_path_names_its_step(harness, serve):
+    site = serve("shop.localhost", {"/": "<p>Home"})
+    ran = await harness.run(site.url, {"reference": [{"wait": 0}, {"read": "p:::"}]})
+    assert ran.outcome == "failed"
+    assert "Step 2" in ran.attempt.reason
+
+
+async def test_a_refused_page_does_not_pass_a_page_check(harness, serve):
+    site = serve("shop.localhost", {"/": "<p>Home", "/robots.txt": "User-agent: *\nDisallow: /x"})
+    task = {"reference": [{"goto": "/x"}], "check": {"type": "page", "url": "/x"}}
+    ran = await harness.run(site.url, task)
+    assert ran.outcome == "failed"
+    assert "robots.txt" in ran.trace.steps[0].observation
+    assert "/x" not in site.paths

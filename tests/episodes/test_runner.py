@@ -1,0 +1,117 @@
+"""How an episode ends, and what is stored of it."""
+
+import asyncio
+import os
+
+import psutil
+import pytest
+from aiohttp import web
+
+from houseguest.browser import session
+from tests.support.episodes import LocalLeases
+
+READ = {"reference": [{"read": "p"}]}
+
+
+async def never(request):
+    await asyncio.Event().wait()
+
+
+async def test_each_episode_starts_with_no_cookies_or_storage(harness, serve):
+    script = "seen.textContent = `[${document.cookie}|${localStorage.x}]`; localStorage.x = 1"
+    page = f"<p id=seen></p><script>{script}; document.cookie = 'a=1'</script>"
+    site = serve("shop.localhost", {"/": page}, https=True)
+    answers = [(await harness.run(site.url, READ)).attempt.answer for _ in range(2)]
+    assert answers == ["[|undefined]"] * 2
+    assert not any("Cookie" in hit.headers for hit in site.hits if hit.path == "/")
+
+
+@pytest.mark.parametrize(
+    ("pages", "outcome"),
+    [
+        ({"/": lambda request: web.Response(status=503)}, "unreachable"),
+        ({"/": lambda request: web.Response(status=429)}, "unreachable"),
+        ({"/robots.txt": lambda request: web.Response(status=500), "/": "<p>x"}, "unreachable"),
+        ({"/robots.txt": "User-agent: *\nDisallow: /", "/": "<p>x"}, "disallowed"),
+        (
+            {"/": lambda request: web.Response(status=403, headers={"cf-mitigated": "challenge"})},
+            "blocked",
+        ),
+    ],
+)
+async def test_the_start_page_decides_before_the_agent_runs(harness, serve, pages, outcome):
+    ran = await harness.run(serve("shop.localhost", pages).url, READ)
+    assert (ran.outcome, ran.attempt.steps) == (outcome, 0)
+    assert ran.attempt.reason
+
+
+async def test_a_start_page_that_never_arrives_is_unreachable(harness, serve, monkeypatch):
+    monkeypatch.setattr(session, "NAVIGATION_SECONDS", 2)
+    ran = await harness.run(serve("shop.localhost", {"/": never}).url, READ)
+    assert ran.outcome == "unreachable"
+
+
+async def test_a_page_that_never_finishes_loading_is_still_read(harness, serve, monkeypatch):
+    monkeypatch.setattr(session, "LOAD_SECONDS", 3)
+    site = serve("shop.localhost", {"/": '<p>Open</p><img src="/never">', "/never": never})
+    ran = await harness.run(site.url, READ)
+    assert (ran.outcome, ran.attempt.answer) == ("passed", "Open")
+
+
+@pytest.mark.parametrize(
+    ("limits", "path", "reason"),
+    [({"steps": 2}, [{"wait": 0}] * 3, "2 steps"), ({"seconds": 0.5}, [{"wait": 500}], "seconds")],
+)
+async def test_a_task_sets_its_own_limits(harness, serve, limits, path, reason):
+    site = serve("shop.localhost", {"/": "<p>Open"})
+    ran = await harness.run(site.url, {"reference": path, "limits": limits})
+    assert ran.outcome == "timed_out"
+    assert reason in ran.attempt.reason
+    assert ran.trace.final.text == "Open"
+
+
+async def test_a_lapsed_lease_is_an_error_even_after_a_right_answer(harness, serve):
+    leases = LocalLeases()
+
+    def lapse(request):
+        leases.lapsed = True
+        return web.Response(text="<p>Right", content_type="text/html")
+
+    ran = await harness.run(serve("shop.localhost", {"/": lapse}).url, READ, leases=leases)
+    assert (ran.outcome, ran.attempt.fault) == ("error", "lease")
+
+
+async def test_a_killed_browser_is_our_fault_and_the_next_episode_gets_another(harness, serve):
+    def kill(request):
+        for child in psutil.Process().children(recursive=True):
+            if child.name().startswith("chrom") and "--remote-debugging-pipe" in child.cmdline():
+                child.kill()
+        return web.Response(text="<p>Late", content_type="text/html")
+
+    site = serve("shop.localhost", {"/": "<p>Open", "/kill": kill})
+    ran = await harness.run(site.url, {"reference": [{"goto": "/kill"}, {"read": "p"}]})
+    assert (ran.outcome, ran.attempt.fault) == ("error", "browser")
+    assert (await harness.run(site.url, READ)).outcome == "passed"
+
+
+async def test_evidence_covers_frames_and_shadow_roots_and_holds_no_secret(
+    harness, serve, monkeypatch
+):
+    monkeypatch.setenv("SOME_API_KEY", "sk-0123456789abcdef")
+    page = (
+        f"<p>{os.environ['SOME_API_KEY']}</p><div id=host></div><iframe src=/frame></iframe>"
+        "<script>host.attachShadow({mode: 'open'}).innerHTML = '<b>In the shade</b>';"
+        "document.querySelector('p').append(' \\ud800')</script>"
+    )
+    site = serve("shop.localhost", {"/": page, "/frame": "In a frame"})
+    ran = await harness.run(site.url, READ)
+    assert ran.attempt.answer.startswith("[SOME_API_KEY]")
+    assert "In the shade" in ran.trace.final.text
+    assert "In a frame" in ran.trace.final.text
+    assert b"sk-0123" not in ran.trace.to_bytes()
+
+
+async def test_a_page_that_replaces_built_ins_is_still_read(harness, serve):
+    page = "<p>Open</p><script>JSON.stringify = null; Array.prototype.filter = 1</script>"
+    ran = await harness.run(serve("shop.localhost", {"/": page}).url, READ)
+    assert (ran.outcome, ran.trace.final.text) == ("passed", "Open")
