@@ -121,6 +121,14 @@ async def test_a_program_that_could_not_start_is_reported_before_any_visit(entry
         await check_agent(AgentSpec(id="mine", kind="command", **entry), an_edition().settings)
 
 
-async def test_a_script_in_a_copied_folder_passes_the_check():
+async def test_a_browser_that_will_not_start_is_reported_before_any_visit(monkeypatch):
+    monkeypatch.setenv("HOUSEGUEST_CHROMIUM", "false")
+    with pytest.raises(UserError, match="The browser did not start"):
+        await check_agent(AgentSpec(id="mine", **shell("true")), an_edition().settings)
+
+
+async def test_a_copied_folder_passes_the_check_under_a_long_tmpdir(monkeypatch, tmp_path):
+    (long := tmp_path / ("x" * 100)).mkdir()
+    monkeypatch.setattr("tempfile.tempdir", str(long))
     spec = AgentSpec(id="mine", kind="command", command=["python", "./src/a.py"], files=["src/"])
     assert await check_agent(spec, an_edition().settings) is None

@@ -1,47 +1,5 @@
-"""Lightpanda for in-process agents. It is AGPL, so the user installs it and it runs apart."""
+"""Moved to `houseguest.agents.apart.browsers.lightpanda`."""
 
-import asyncio
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
-from pathlib import Path
+from houseguest.agents.apart.browsers.lightpanda import find_lightpanda, open_lightpanda
 
-from playwright.async_api import Error
-
-from houseguest.agents.apart.browsers.launch import START_SECONDS, launch
-from houseguest.agents.apart.enclosure import open_enclosure
-from houseguest.agents.apart.packages import PACKAGES
-from houseguest.browser.contract import Door
-from houseguest.browser.driver import shared_playwright
-from houseguest.browser.session import Session
-from houseguest.gate.contract import Gate
-
-_CLOSE_SECONDS = 5
-
-
-class LightpandaSession(Session):
-    """One tab, and no screenshots."""
-
-    @property
-    def engine_version(self) -> str:
-        """Over CDP it gives the version of a Chrome."""
-        return PACKAGES["lightpanda"].label
-
-
-def find_lightpanda() -> Path:
-    return PACKAGES["lightpanda"].find()
-
-
-@asynccontextmanager
-async def open_lightpanda(door: Door, gate: Gate) -> AsyncIterator[Session]:
-    """A fresh Lightpanda whose proxy is the gate. It never outlives this process."""
-    async with open_enclosure("proxy") as enclosure:
-        async with asyncio.timeout(START_SECONDS):
-            port = (await launch(enclosure, "lightpanda", door, gate.port)).port
-            playwright = await shared_playwright()
-            browser = await playwright.chromium.connect_over_cdp(f"ws://127.0.0.1:{port}/")
-            session = await LightpandaSession.attach(await browser.new_context(), gate)
-        try:
-            yield session
-        finally:
-            with suppress(Error, TimeoutError):
-                await asyncio.wait_for(browser.close(), _CLOSE_SECONDS)
+__all__ = ["find_lightpanda", "open_lightpanda"]

@@ -5,9 +5,9 @@ import json
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
-from houseguest.agents.apart.enclosure import check_isolation
 from houseguest.agents.apart.process import Process
 from houseguest.agents.apart.programs import check_program
+from houseguest.agents.apart.rehearsal import check_stage
 from houseguest.agents.apart.report import Report
 from houseguest.agents.apart.stage import open_stage
 from houseguest.agents.contract import AgentFailed, Answer, Brief, HarnessFault
@@ -26,7 +26,7 @@ class CommandAgent:
 
     async def check(self, settings: Settings) -> None:
         check_program(self._spec)
-        await check_isolation(settings.etiquette.isolation)
+        await check_stage(self._spec, settings)
 
     @asynccontextmanager
     async def open(self, brief: Brief, door: Door) -> AsyncIterator[Witness]:

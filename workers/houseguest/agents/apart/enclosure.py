@@ -24,6 +24,8 @@ Isolation = Literal["namespace", "proxy"]
 _WARDEN = Path(__file__).with_name("warden.py")
 _STDERR_BYTES = 8192
 _CLOSE_SECONDS = 30
+_LONGEST_PARENT = 30
+"""Chromium puts a Unix socket deep in its TMPDIR, and that path must fit in 108 bytes."""
 
 
 class Enclosure:
@@ -83,7 +85,8 @@ class Enclosure:
 @asynccontextmanager
 async def open_enclosure(isolation: Isolation) -> AsyncIterator[Enclosure]:
     """Leaving ends every process inside, and so does this process's death."""
-    folder = Path(tempfile.mkdtemp(prefix="houseguest-"))
+    too_long = len(os.fsencode(tempfile.gettempdir())) > _LONGEST_PARENT
+    folder = Path(tempfile.mkdtemp(prefix="houseguest-", dir="/tmp" if too_long else None))
     for name in ("work", "home", "tmp"):
         (folder / name).mkdir()
     control, theirs = packet_pair()

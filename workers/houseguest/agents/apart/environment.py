@@ -31,10 +31,10 @@ def plain_environment(folder: Path, passed: Iterable[str] = ()) -> dict[str, str
     }
 
 
-def gate_variables(proxy_url: str, ca_file: Path) -> dict[str, str]:
+def gate_variables(proxy_url: str, ca_file: Path, exempt: str = SERVICES_HOST) -> dict[str, str]:
     """What makes the usual HTTP clients go through the gate, and trust it."""
     return (
         dict.fromkeys(_PROXY, proxy_url)
         | dict.fromkeys(_TRUST, str(ca_file))
-        | {"NO_PROXY": SERVICES_HOST, "no_proxy": SERVICES_HOST, "NODE_USE_ENV_PROXY": "1"}
+        | {"NO_PROXY": exempt, "no_proxy": exempt, "NODE_USE_ENV_PROXY": "1"}
     )

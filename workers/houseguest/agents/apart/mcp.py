@@ -4,16 +4,17 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from houseguest.agents.apart.browsers.contract import Watched
-from houseguest.agents.apart.browsers.launch import ca_file, launch, lightpanda_command
+from houseguest.agents.apart.browsers.launch import ca_file, lightpanda_command
 from houseguest.agents.apart.browsers.panda_server import PandaServer
-from houseguest.agents.apart.enclosure import Enclosure, check_isolation, open_enclosure
-from houseguest.agents.apart.environment import gate_variables, plain_environment
+from houseguest.agents.apart.enclosure import Enclosure
+from houseguest.agents.apart.environment import plain_environment
 from houseguest.agents.apart.mcp_client import LARGEST_MESSAGE, connect
 from houseguest.agents.apart.mcp_surface import McpSurface, allowed_tools
 from houseguest.agents.apart.packages import PACKAGES
 from houseguest.agents.apart.presets import PRESETS, node
 from houseguest.agents.apart.process import Process
 from houseguest.agents.apart.programs import check_program
+from houseguest.agents.apart.rehearsal import rehearse
 from houseguest.agents.apart.stage import open_stage
 from houseguest.agents.claude.client import check_model
 from houseguest.agents.claude.loop import converse
@@ -36,7 +37,6 @@ class McpAgent:
             PACKAGES[self._spec.preset].find()
         else:
             check_program(self._spec)
-        await check_isolation(settings.etiquette.isolation)
         try:
             await self._rehearse(settings)
         except HarnessFault as fault:
@@ -65,18 +65,10 @@ class McpAgent:
         return await converse(self._spec, brief, self._surface)
 
     async def _rehearse(self, settings: Settings) -> None:
-        """Starts the server beside a browser that can reach nothing, and lists its tools."""
-        door, cdp_url = Door(settings.identity.user_agent, "", "", ""), ""
-        async with open_enclosure(settings.etiquette.isolation) as enclosure:
-            if not self._is_browser:
-                browser = await launch(enclosure, self._spec.engine, door, DEAD_PROXY_PORT)
-                cdp_url = f"http://127.0.0.1:{browser.port}"
-            dead = gate_variables(
-                f"http://127.0.0.1:{DEAD_PROXY_PORT}", ca_file(enclosure.folder, door)
+        async with rehearse(self._spec, settings) as trial:
+            process = await self._spawn(
+                trial.enclosure, trial.door, DEAD_PROXY_PORT, trial.cdp_url, trial.environment
             )
-            environment = plain_environment(enclosure.folder, self._spec.env) | dead
-            environment |= {"NO_PROXY": "127.0.0.1", "no_proxy": "127.0.0.1"}
-            process = await self._spawn(enclosure, door, DEAD_PROXY_PORT, cdp_url, environment)
             async with connect(process) as server:
                 allowed_tools(self._spec, server)
 

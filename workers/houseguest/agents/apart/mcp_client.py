@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
+from typing import Any
 
 import anyio
 from anyio.streams.memory import MemoryObjectReceiveStream, MemoryObjectSendStream
@@ -33,8 +34,9 @@ async def connect(process: Process) -> AsyncIterator[Server]:
     ready: asyncio.Future[Server] = asyncio.get_running_loop().create_future()
     # The SDK's task groups would wrap the caller's exceptions, so they get a task of their own.
     holder = asyncio.create_task(_hold(process, ready))
+    rivals: list[asyncio.Future[Any]] = [ready, holder]
     try:
-        await asyncio.wait([ready, holder], timeout=START_SECONDS, return_when="FIRST_COMPLETED")
+        await asyncio.wait(rivals, timeout=START_SECONDS, return_when="FIRST_COMPLETED")
         if not ready.done():
             raise HarnessFault("worker", f"The MCP server {await _why_not(process)}")
         yield ready.result()

@@ -12,8 +12,8 @@ from typing import Any
 
 from houseguest.agents.answers import final_answer
 from houseguest.agents.apart.command import keep_stderr
-from houseguest.agents.apart.enclosure import check_isolation
 from houseguest.agents.apart.packages import PACKAGES
+from houseguest.agents.apart.rehearsal import check_stage
 from houseguest.agents.apart.stage import open_stage
 from houseguest.agents.claude.client import check_model
 from houseguest.agents.contract import AgentFailed, Answer, Brief, HarnessFault
@@ -52,7 +52,7 @@ class VendorAgent:
 
     async def check(self, settings: Settings) -> None:
         self._package.find()
-        await check_isolation(settings.etiquette.isolation)
+        await check_stage(self._spec, settings)
         await check_model(self._spec, settings)
 
     @asynccontextmanager

@@ -87,7 +87,7 @@ def _serve(control: socket.socket) -> None:
     signal.set_wakeup_fd(waker, warn_on_full_buffer=False)
     signal.signal(signal.SIGCHLD, lambda *_: None)
     while True:
-        if control not in select.select([control, woken], [], [])[0]:
+        if control.fileno() not in select.select([control.fileno(), woken], [], [])[0]:
             os.read(woken, 4096)
             _reap()
             continue

@@ -89,5 +89,5 @@ async def _start(enclosure: Enclosure, command: Sequence[str]) -> Launched:
             while (line := await process.stderr.line()) is not None:
                 if found := _LISTENING.search(line):
                     return Launched(process, int(found[1]), (found[2] or b"/").decode())
-                said = line or said
+                said = said if b"FATAL" in said else line or said
     raise HarnessFault("browser", f"The browser did not start: {said.decode(errors='replace')}")

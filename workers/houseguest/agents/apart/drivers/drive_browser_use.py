@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-import harness
+import harness  # type: ignore[import-not-found, unused-ignore]
 from browser_use import Agent, BrowserSession, ChatAnthropic, Tools
 from browser_use.agent.prompts import SystemPrompt
 from browser_use.browser.watchdogs.aboutblank_watchdog import AboutBlankWatchdog

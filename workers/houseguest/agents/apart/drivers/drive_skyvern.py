@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import harness
+import harness  # type: ignore[import-not-found, unused-ignore]
 from skyvern import Skyvern
 from skyvern.schemas.llm import LLMConfig
 from skyvern.utils import url_validators

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import anthropic
-import harness
+import harness  # type: ignore[import-not-found, unused-ignore]
 from stagehand import LLMStructuredGenerateResult, Stagehand, local_browser
 
 _MAX_TOKENS = 8192
@@ -103,7 +103,8 @@ async def main(task: harness.Task) -> None:
         )
         calls = [block for block in reply.content if block.type == "tool_use"]
         if not calls:
-            return harness.finish(_text_of(reply))
+            harness.finish(_text_of(reply))
+            return
         messages.append({"role": "assistant", "content": reply.content})
         messages.append({"role": "user", "content": [await _step(stagehand, c) for c in calls]})
 
