@@ -1,3 +1,5 @@
+from datetime import timedelta
+
 import pytest
 import typer
 
@@ -81,6 +83,22 @@ def test_by_default_only_the_unjudged_and_with_all_everything(archive, ran, mess
     assert verdict_counts(archive) == [2, 1]
     assert [r["model"] for r in messages_api.requests] == [JUDGE["model"], "claude-haiku-5-5"]
     assert archive.plan().edition.settings.judge.model == JUDGE["model"]
+
+
+def test_a_new_verdict_wins_over_one_from_a_fast_clock(archive, ran):
+    first, _ = ran(THIRTY)
+    archive.append(a_verdict(first.episode, "fail", at=now() + timedelta(hours=1)))
+    judge(archive, everything=True)
+    assert outcomes(archive)["a"] == "passed"
+
+
+def test_imported_outcomes_are_not_judged_by_the_placeholder_check(archive, tmp_path):
+    (table := tmp_path / "results.csv").write_text(
+        "site,task,agent,outcome,answer\nshop.example,returns,a,failed,14"
+    )
+    houseguest("import", table, "--name", "test", "--store", archive.store.location)
+    assert judge(archive, everything=True) == 0
+    assert outcomes(archive) == {"a": "failed"}
 
 
 def test_a_review_outlasts_judging_again(archive, ran):

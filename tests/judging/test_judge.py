@@ -76,11 +76,12 @@ async def test_it_sees_the_evidence_and_nothing_of_the_agent(archive, messages_a
         ("KESTREL found a kestrels' nest", "_ found a kestrels' nest"),
         ("This is a 2 bed flat, says agent no", "This is a 2 bed flat, says agent _"),
         ("No", "No"),
+        ("Opus found an octopus", "_ found an octopus"),
     ],
 )
 def test_names_go_unless_they_are_the_subject_matter(answer, covered):
     agents = [AgentSpec(id=name, kind="baseline") for name in ("floor", "kestrel", "a", "2", "no")]
-    blind = Blindfold(agents).cover(answer, "Works by Claude Monet hang on this floor.")
+    blind = Blindfold(agents).cover(answer, "Claude Monet and an octopus: this floor.")
     assert blind.replace("[name withheld]", "_") == covered
 
 

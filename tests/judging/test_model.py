@@ -101,8 +101,13 @@ async def test_check_refuses_what_can_never_work(messages_api, monkeypatch):
         await a_model(judge=None).check()
     with pytest.raises(UserError, match="no model named no-such-model"):
         await a_model({"model": "no-such-model"}).check()
-    for key, said in (("wrong", "refused the judge's API key"), ("", "is not set")):
-        monkeypatch.setenv("ANTHROPIC_API_KEY", key)
+    for name, value, said in (
+        ("API_KEY", "wrong", "refused the judge's API key"),
+        ("BASE_URL", "127.0.0.1", "not an http or https URL"),
+        ("API_KEY", "wrong\n", "holds white space"),
+        ("API_KEY", "", "is not set"),
+    ):
+        monkeypatch.setenv(f"ANTHROPIC_{name}", value)
         with pytest.raises(UserError, match=said):
             await a_model().check()
 

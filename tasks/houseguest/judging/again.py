@@ -17,6 +17,7 @@ from houseguest.judging.selection import Selection
 from houseguest.records.archive import Archive
 from houseguest.records.results import Result, Results
 from houseguest.records.review import resolved
+from houseguest.records.verdict import Verdict, later_than
 
 FAILURES_IN_A_ROW = 20
 """After so many, the model is not asked again in this command."""
@@ -98,7 +99,7 @@ class Rejudging:
                 f"It was not asked, after {FAILURES_IN_A_ROW} failures in a row."
             )
         verdict = await self._judge.consider(result.attempt)
-        await asyncio.to_thread(self._archive.append, verdict)
+        await asyncio.to_thread(self._supersede, result, verdict)
         self._tally.judged += 1
         self._tally.cost_usd += verdict.cost_usd or 0
         if verdict.by == "model":
@@ -120,4 +121,8 @@ class Rejudging:
         """A verdict under checks that no longer hold must not stand in for the missing one."""
         if result.verdict and result.episode in self._outdated:
             task = self._plan.task_of(result.episode)
-            self._archive.append(verdict_of(task, result.attempt, _WITHDRAWN))
+            self._supersede(result, verdict_of(task, result.attempt, _WITHDRAWN))
+
+    def _supersede(self, result: Result, verdict: Verdict) -> None:
+        at = later_than(earlier.at for earlier in result.verdicts)
+        self._archive.append(verdict.model_copy(update={"at": at}))

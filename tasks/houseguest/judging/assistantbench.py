@@ -9,6 +9,8 @@ from typing import TypeVar
 
 from pydantic import JsonValue
 
+from houseguest.judging.numbers import bare_number
+
 PASS = 0.5
 
 T = TypeVar("T")
@@ -40,18 +42,10 @@ def _decoded(text: str) -> JsonValue:
     return value
 
 
-def _float(text: str) -> float | None:
-    try:
-        number = float(text)
-    except ValueError:
-        return None
-    return number if math.isfinite(number) else None
-
-
 def _amount(value: JsonValue) -> float | None:
     """As in the benchmark's own scorer, a comma is a decimal point."""
     if isinstance(value, str | int | float):
-        return _float(_UNITS.sub(" ", str(value)).replace(",", "."))
+        return bare_number(_UNITS.sub(" ", str(value)).replace(",", "."))
     return None
 
 
@@ -72,14 +66,14 @@ def _text_score(given: JsonValue, wanted: JsonValue) -> float:
 def _tokens(text: str) -> frozenset[str]:
     words: list[str] = []
     for piece in re.split("[ -]", text.lower()):
-        bare = piece if _float(piece) is not None else piece.translate(_NO_PUNCTUATION)
-        number = _float(bare)
+        bare = piece if bare_number(piece) is not None else piece.translate(_NO_PUNCTUATION)
+        number = bare_number(bare)
         words += _ARTICLES.sub(" ", bare).split() if number is None else [str(number)]
     return frozenset(words)
 
 
 def _token_score(given: frozenset[str], wanted: frozenset[str]) -> float:
-    numbers = {word for word in wanted if _float(word) is not None}
+    numbers = {word for word in wanted if bare_number(word) is not None}
     if numbers and not numbers & given:
         return 0.0
     return 2 * len(given & wanted) / (len(given) + len(wanted)) if given or wanted else 1.0

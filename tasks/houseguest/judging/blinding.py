@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import cache
 
 from houseguest.editions.agents import AgentSpec
 
@@ -37,12 +38,16 @@ class Blindfold:
         is part of the answer, and goes only where the agent introduces itself by it."""
         known = subject_matter.casefold()
 
+        @cache
+        def is_known(name: str) -> bool:
+            return re.search(rf"(?<!\w){re.escape(name)}(?!\w)", known) is not None
+
         def replace(found: re.Match[str]) -> str:
             name, introduction = found["name"].casefold(), found["introduction"] or ""
             ordinary = name.isalpha() and len(name) < _SHORTEST and name != "gpt"
             if name.isdigit() or len(name) == 1:
                 return found[0]
-            if not introduction and (ordinary or name in known):
+            if not introduction and (ordinary or is_known(name)):
                 return found[0]
             return introduction + WITHHELD
 

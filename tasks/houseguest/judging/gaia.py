@@ -1,8 +1,9 @@
 """GAIA's quasi-exact match."""
 
-import math
 import re
 import string
+
+from houseguest.judging.numbers import bare_number
 
 _NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
 _NO_UNITS = str.maketrans("", "", "$%,")
@@ -11,7 +12,7 @@ _LIST_SEPARATOR = re.compile("[,;]")
 
 def matches(answer: str, gold: str) -> bool:
     """The gold's form picks the rule: a number, an ordered list, or text."""
-    if _number(gold) is not None:
+    if bare_number(gold) is not None:
         return _same_item(answer, gold)
     if _LIST_SEPARATOR.search(gold):
         given, wanted = _LIST_SEPARATOR.split(answer), _LIST_SEPARATOR.split(gold)
@@ -21,18 +22,10 @@ def matches(answer: str, gold: str) -> bool:
 
 
 def _same_item(answer: str, gold: str) -> bool:
-    if (number := _number(gold)) is not None:
-        return _number(answer.translate(_NO_UNITS)) == number
+    if (number := bare_number(gold)) is not None:
+        return bare_number(answer.translate(_NO_UNITS)) == number
     return _squeezed(answer) == _squeezed(gold)
 
 
 def _squeezed(text: str) -> str:
     return "".join(text.lower().split())
-
-
-def _number(text: str) -> float | None:
-    try:
-        number = float(text)
-    except ValueError:
-        return None
-    return number if math.isfinite(number) else None

@@ -5,7 +5,6 @@ The SDK is imported on first use, since most readers of this package never call 
 
 import asyncio
 import json
-import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass
@@ -16,12 +15,12 @@ from pydantic import BaseModel
 from houseguest.editions.prices import cost_of
 from houseguest.editions.settings import Service, Settings
 from houseguest.errors import UserError
+from houseguest.judging.faults import fault_in_set_up, is_about_model, refuses_schemas, wait_after
 from houseguest.judging.replies import JudgeUnavailable, usage_in, value_in
 from houseguest.records.attempt import Usage
 from houseguest.records.secrets import scrub
 
 if TYPE_CHECKING:
-    from anthropic import APIError
     from anthropic.types import Message
 
 __all__ = ["JudgeModel", "JudgeUnavailable", "ModelSlots", "Reply"]
@@ -32,7 +31,6 @@ ModelSlots = Callable[[Service], AbstractAsyncContextManager[object]]
 MAX_TOKENS = 8192
 BACK_OFF = (0.5, 2.0)
 """Seconds before each further try."""
-_LONGEST_WAIT = 30.0
 _CALL_SECONDS = 180.0
 _CHECK_SECONDS = 15.0
 
@@ -57,7 +55,7 @@ class JudgeModel:
 
     async def check(self) -> None:
         """Refuse a set-up that can never work. A service that is merely down may come back."""
-        if problem := self._missing():
+        if problem := fault_in_set_up(self._name):
             raise problem
         import anthropic
 
@@ -70,7 +68,7 @@ class JudgeModel:
                 "Set ANTHROPIC_API_KEY to a valid key.",
             ) from None
         except anthropic.NotFoundError as error:
-            if _is_about_model(error.body, self._name):
+            if is_about_model(error.body, self._name):
                 raise UserError(
                     f"The model service has no model named {self._name}.",
                     "Correct `judge.model` in the edition file, or --model.",
@@ -82,27 +80,13 @@ class JudgeModel:
         self, system: str, content: Sequence[Mapping[str, Any]], schema: type[M]
     ) -> Reply[M]:
         """Raises JudgeUnavailable on an outage, or on a reply that does not fit the schema."""
-        if problem := self._missing():
+        if problem := fault_in_set_up(self._name):
             raise JudgeUnavailable(problem.cause)
         message = await self._persist(system, content, schema)
         value, usage = value_in(message, schema), usage_in(message)
         model = message.model or self._name
         priced_as = self._name if self._name in self._prices else model
         return Reply(value, model, usage, cost_of(priced_as, usage, self._prices))
-
-    def _missing(self) -> UserError | None:
-        if not self._name:
-            return UserError(
-                "Some checks need the model judge, and the edition has no `judge`.",
-                "Add `judge: {model: claude-opus-5-6}` to the edition file, or give "
-                "`houseguest judge` a --model.",
-            )
-        if not os.environ.get("ANTHROPIC_API_KEY", "").strip():
-            return UserError(
-                "Some checks need the model judge, and ANTHROPIC_API_KEY is not set.",
-                "Set ANTHROPIC_API_KEY.",
-            )
-        return None
 
     async def _persist(
         self, system: str, content: Sequence[Mapping[str, Any]], schema: type[BaseModel]
@@ -117,9 +101,9 @@ class JudgeModel:
                 async with self._slots("anthropic") if self._slots else nullcontext():
                     return await self._send(system, content, schema, enforced)
             except anthropic.APIError as error:
-                if enforced and _refuses_schemas(error):
+                if enforced and refuses_schemas(error):
                     self._takes_schemas = False
-                elif (wait := _wait_after(error, next(waits, None))) is not None:
+                elif (wait := wait_after(error, next(waits, None))) is not None:
                     await asyncio.sleep(wait)
                 else:
                     said = scrub(error.message)[:300]
@@ -150,30 +134,3 @@ class JudgeModel:
                     else anthropic.omit
                 ),
             )
-
-
-def _is_about_model(body: object, name: str) -> bool:
-    """Tells a missing model from a server that lacks the route."""
-    error = body.get("error") if isinstance(body, dict) else None
-    said = str(error.get("message", "")).lower() if isinstance(error, dict) else ""
-    return "v1/models" not in said and (name.lower() in said or said.startswith("model"))
-
-
-def _refuses_schemas(error: "APIError") -> bool:
-    about = any(word in error.message for word in ("output_config", "output format", "json_schema"))
-    return about and getattr(error, "status_code", None) in (400, 422)
-
-
-def _wait_after(error: "APIError", back_off: float | None) -> float | None:
-    """Seconds until the next try, or None if there should be none."""
-    from anthropic import APIStatusError
-    from anthropic.types.shared import EnforcedSpendLimitReachedError
-
-    if back_off is None or not isinstance(error, APIStatusError):
-        return back_off
-    passing = error.status_code in (408, 409, 429) or error.status_code >= 500
-    if not passing or isinstance(error, EnforcedSpendLimitReachedError):
-        return None
-    asked = error.response.headers.get("retry-after", "")
-    wait = float(asked) if asked.isdecimal() else back_off
-    return wait if wait <= _LONGEST_WAIT else None

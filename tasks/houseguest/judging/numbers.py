@@ -1,5 +1,6 @@
 """Numbers and prices, as people write them."""
 
+import math
 import re
 import unicodedata
 
@@ -39,6 +40,15 @@ def first_number(text: str) -> float | None:
     digits = found[found.lastgroup].translate(str.maketrans("", "", _SEPARATORS[found.lastgroup]))
     number = float(digits.replace(",", "."))
     return -number if found["minus"] else number
+
+
+def bare_number(text: str) -> float | None:
+    """The finite number that the whole text is, if it is one."""
+    try:
+        number = float(text)
+    except ValueError:
+        return None
+    return number if math.isfinite(number) else None
 
 
 def has_price(text: str) -> bool:

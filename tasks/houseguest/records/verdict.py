@@ -1,6 +1,7 @@
 """A verdict: one appended judgement of an attempt, made from stored evidence."""
 
-from datetime import datetime
+from collections.abc import Iterable
+from datetime import datetime, timedelta
 from typing import Literal
 
 from pydantic import JsonValue
@@ -8,7 +9,7 @@ from pydantic import JsonValue
 from houseguest.editions.checks import Check
 from houseguest.editions.episodes import EpisodeId
 from houseguest.records.attempt import Usage
-from houseguest.records.record import Record
+from houseguest.records.record import Record, now
 
 Finding = Literal["pass", "fail", "cannot_tell", "graded", "not_applicable"]
 """Only an import gives `not_applicable`: here, that is for a review to say."""
@@ -31,3 +32,8 @@ class Verdict(Record):
     model: str | None = None
     usage: Usage = Usage()
     cost_usd: float | None = None
+
+
+def later_than(moments: Iterable[datetime]) -> datetime:
+    """Now, unless another machine's clock ran ahead: the latest record is the one that stands."""
+    return max([now(), *(moment + timedelta(microseconds=1) for moment in moments)])

@@ -7,9 +7,9 @@ from houseguest.editions.episodes import EpisodeId
 from houseguest.errors import UserError
 from houseguest.records.archive import Archive
 from houseguest.records.outcome import Outcome, derive_outcome
-from houseguest.records.record import now
 from houseguest.records.results import Results
 from houseguest.records.review import Citation, Review, latest_labels, resolved
+from houseguest.records.verdict import later_than
 
 Finding = Literal["pass", "fail", "cannot_tell"]
 LONGEST_REASON = 4000
@@ -127,9 +127,10 @@ class Decisions:
             raise UserError(
                 "A decision needs its reason.", f"Give one of up to {LONGEST_REASON} characters."
             )
+        at = later_than(old.at for old in (*self.on(episode), self.mark(episode)) if old)
         said = {"reason": reason.strip(), "finding": finding, "citations": citations}
         review = Review.model_validate(
-            {"kind": kind, "episode": episode, "at": now(), "authors": authors, **said}
+            {"kind": kind, "episode": episode, "at": at, "authors": authors, **said}
         )
         self._archive.append(review)
         self._reviews.setdefault(episode, []).append(review)
