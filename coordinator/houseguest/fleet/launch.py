@@ -4,7 +4,7 @@ import asyncio
 import logging
 import time
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 import uvloop
 from rich.console import Console
@@ -125,7 +125,8 @@ class _Launch:
                 why, results = "interrupted", None
             code = close_run(archive, options, why, results)
             if options.metrics_port is not None and code != INTERRUPTED:
-                time.sleep(options.metrics_linger)
+                with suppress(KeyboardInterrupt):
+                    time.sleep(options.metrics_linger)
             return code
 
     def _work(self, preflight: Preflight) -> tuple[Why, Results | None]:

@@ -17,6 +17,8 @@ from prometheus_client import (
 from houseguest.editions.settings import Settings
 from houseguest.episodes.order import Receipt
 from houseguest.errors import UserError
+from houseguest.gate import walls
+from houseguest.gate.messages import Rule
 from houseguest.records.attempt import Ending, Fault, Usage
 from houseguest.records.outcome import OUTCOMES, Outcome
 from houseguest.records.verdict import Verdict
@@ -27,8 +29,8 @@ JUDGE = "(judge)"
 """The `agent` label of the model judge's tokens and spend."""
 
 _TOKEN_KINDS = {field: field.removesuffix("_tokens") for field in Usage.model_fields}
-_RULES: Sequence[str] = ()
-_VENDORS: Sequence[str] = ()
+_RULES = [rule for rule in get_args(Rule) if rule != "background"]
+_VENDORS = {rule.vendor for rule in walls.RULES}
 _EPISODE_BUCKETS = (1, 2, 5, 10, 20, 30, 60, 120, 300, 600, 1200)
 _MODEL_BUCKETS = (0.25, 0.5, 1, 2, 4, 8, 15, 30, 60, 120)
 _STORE_BUCKETS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 30)

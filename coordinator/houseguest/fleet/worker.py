@@ -11,8 +11,6 @@ from contextlib import suppress
 
 import ray
 
-from houseguest.agents.contract import HarnessFault
-from houseguest.agents.kinds import check_agent
 from houseguest.editions.agents import AgentSpec
 from houseguest.errors import UserError
 from houseguest.fleet import messages
@@ -21,6 +19,7 @@ from houseguest.fleet.inspection import inspect_node, on_this_node
 from houseguest.fleet.lease_line import LeaseLine
 from houseguest.fleet.logs import Relay
 from houseguest.fleet.model_calls import CallRequests
+from houseguest.fleet.model_probe import model_answers
 from houseguest.fleet.outbox import Outbox
 from houseguest.fleet.scratch import Scratch, die_with_parent
 from houseguest.fleet.tenancy import Tenancies, steady_time
@@ -85,11 +84,7 @@ class Worker:
         return messages.News(items, self._visits.store_up)
 
     async def model_answers(self, agent: AgentSpec) -> bool:
-        try:
-            await check_agent(agent, self._setup.settings)
-        except (HarnessFault, UserError):
-            return False
-        return True
+        return await model_answers(agent, self._setup.settings)
 
     async def close(self) -> None:
         with suppress(TimeoutError):

@@ -58,6 +58,11 @@ class Backlog:
         """Every task and agent that meet in an episode that is left."""
         for shard in shards:
             self._count(shard)
+        if shards and not self.chosen and (part.tasks or part.agents):
+            raise UserError(
+                "The edition has no episode that fits all of --shard, --task and --agent.",
+                "Leave one of them out. The `reference` agent takes only tasks with a `reference`.",
+            )
 
     def episodes(self, shard: str) -> list[EpisodeId]:
         """Those that failed before go last, so they cannot park the shard ahead of the rest."""

@@ -1,0 +1,119 @@
+"""Episodes a second through real Ray, real leases and a real store, when episodes do nothing.
+
+Each is still leased, claimed, stored, judged by its worker and counted. The rate runs from the
+first attempt's start to the last one's end.
+"""
+
+import json
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from datetime import datetime
+from pathlib import Path
+
+import psutil
+
+from benchmarks.figures import spread
+from houseguest.editions.agents import AgentSpec
+from houseguest.episodes.order import Order
+from houseguest.episodes.records import Browsed
+from houseguest.episodes.runner import Runner
+from houseguest.fleet.launch import RunOptions, rerun_edition
+from houseguest.gate.contract import Leases
+from houseguest.gate.keys import SigningKey
+from houseguest.records.archive import Archive
+from houseguest.records.attempt import Attempt
+from houseguest.records.record import now
+from houseguest.records.requests import RequestLog
+from houseguest.records.results import read_results
+from houseguest.records.store import open_store
+from houseguest.records.trace import Trace
+from tests.support.records import a_plan
+
+SITES, SLOTS = 1_000, 128
+_ROOT = Path(__file__).parents[1]
+
+
+class IdleRunner(Runner):
+    """Answers at once, with no browser and no request."""
+
+    async def start(self, agents: Sequence[AgentSpec]) -> None:
+        pass
+
+    async def browse(self, order: Order, leases: Leases) -> Browsed:
+        assert leases.valid()
+        attempt = Attempt(
+            episode=order.episode,
+            number=order.number,
+            ending="answered",
+            reason="It answered.",
+            answer="30",
+            started_at=now(),
+            ended_at=now(),
+        )
+        return Browsed(order, attempt, Trace(), RequestLog(), {}, {}, 0)
+
+
+def _run(store: str) -> int:
+    options = RunOptions(concurrency=SLOTS, runner="benchmarks.coordinator:IdleRunner")
+    return rerun_edition(Archive(open_store(store), "test"), options)
+
+
+def _cpu_by_part(root: psutil.Process, seconds: dict[int, tuple[str, float]]) -> None:
+    for process in [root, *root.children(recursive=True)]:
+        title, times = " ".join(process.cmdline()[:1]), process.cpu_times()
+        part = next((p for p in ("Worker", "LeaseActor") if f"ray::{p}" in title), "ray")
+        seconds[process.pid] = "coordinator" if process == root else part, sum(times[:2])
+
+
+def _once(episodes: int) -> tuple[float, dict[str, float]]:
+    with tempfile.TemporaryDirectory() as folder:
+        SigningKey.generate().save(key := Path(folder, "key.pem"))
+        archive = Archive(open_store(f"{folder}/store"), "test")
+        plan = a_plan(
+            sites=[f"https://site{n}.example" for n in range(SITES)],
+            identity={"url": "https://bench.example/bot", "key": str(key)},
+            repeats=episodes // SITES,
+            etiquette={"pause": 0},
+        )
+        archive.put_plan(plan)
+        cpu = _watch([sys.executable, "-m", "benchmarks.coordinator", "--run", f"{folder}/store"])
+        results = read_results(archive).headline
+    assert [result.outcome for result in results] == ["passed"] * episodes
+    times: list[datetime] = [result.attempt.started_at for result in results]
+    return episodes / (max(times) - min(times)).total_seconds(), cpu
+
+
+def _watch(command: list[str]) -> dict[str, float]:
+    """Run it to its end, and return the CPU seconds of each part, start-up included."""
+    quiet = subprocess.DEVNULL
+    run = psutil.Popen(command, cwd=_ROOT, stdout=quiet, stderr=quiet)
+    seconds: dict[int, tuple[str, float]] = {}
+    while True:
+        try:
+            _cpu_by_part(psutil.Process(run.pid), seconds)
+            assert run.wait(0.5) == 0, f"{command} failed"
+            break
+        except (psutil.TimeoutExpired, psutil.NoSuchProcess):
+            continue
+    parts = {part for part, _ in seconds.values()}
+    return {part: sum(s for each, s in seconds.values() if each == part) for part in sorted(parts)}
+
+
+def measure(episodes: int = 20_000, rounds: int = 3) -> dict[str, object]:
+    runs = [_once(episodes) for _ in range(rounds)]
+    return {
+        "episodes": episodes,
+        "episodes_per_second": spread([rate for rate, _ in runs]),
+        "cpu_ms_per_episode": {
+            part: spread([1000 * cpu.get(part, 0) / episodes for _, cpu in runs])
+            for part in runs[0][1]
+        },
+    }
+
+
+if __name__ == "__main__":
+    if sys.argv[1:2] == ["--run"]:
+        sys.exit(_run(sys.argv[2]))
+    print(json.dumps(measure(*map(int, sys.argv[1:])), indent=2))

@@ -1,0 +1,163 @@
+"""The real scheduler and lease table on a simulated fleet, with faults.
+
+The limit is the larger of all session time over the slots, and the longest shard with its pauses.
+It leaves out that a dead worker's site is closed until its lease has run out, which no schedule
+can hide when the worker dies in the last round. So the figure is also given without deaths.
+"""
+
+import heapq
+import json
+import random
+import resource
+import sys
+import time
+from collections import Counter, defaultdict
+from concurrent.futures import ProcessPoolExecutor
+from itertools import count
+from multiprocessing import get_context
+
+from benchmarks.figures import spread
+from houseguest.editions.episodes import EpisodeId
+from houseguest.editions.plan import Plan
+from houseguest.records.opt_outs import OptOuts
+from houseguest.records.results import Results
+from houseguest.scheduling import events
+from houseguest.scheduling.backlog import Backlog, Part
+from houseguest.scheduling.commands import Finish, Probe, Start
+from houseguest.scheduling.leases import LeaseTable, Tenant
+from houseguest.scheduling.policy import Policy
+from houseguest.scheduling.purse import Purse
+from houseguest.scheduling.scheduler import Scheduler
+from tests.support.records import TASK, a_plan
+
+PAUSE, LEASE = 10, 30
+TASKS_BY_VERTICAL = {"small": 2, "middling": 6, "large": 20}
+VERTICALS = ["small"] * 12 + ["middling"] * 6 + ["large"] * 2
+"""Twenty sites have 100 tasks, and so, with two agents, ten episodes a site."""
+SESSION_SECONDS = 15, 45
+SITE_PACE = 0.7, 1.3
+WORKER_DIES, SITE_FAILS, SITE_IS_DEAD = 0.005, 0.01, 0.001
+MODEL_IS_DOWN = 600, 720
+
+
+def _plan(sites: int) -> Plan:
+    return a_plan(
+        sites=[
+            {"url": f"https://site{n}.example", "vertical": VERTICALS[n % len(VERTICALS)]}
+            for n in range(sites)
+        ],
+        tasks=[
+            TASK | {"id": f"{vertical}-{n}", "verticals": [vertical]}
+            for vertical, tasks in TASKS_BY_VERTICAL.items()
+            for n in range(tasks)
+        ],
+        agents=[{"id": name, "kind": "claude", "model": name} for name in ("steady", "shaky")],
+        etiquette={"pause": PAUSE, "lease": LEASE},
+    )
+
+
+class _Fleet:
+    def __init__(self, plan: Plan, deaths: float) -> None:
+        self._deaths = deaths
+        self.seconds: dict[str, float] = defaultdict(float)
+        self.sessions: Counter[str] = Counter()
+        self.results = 0
+        self._random = random.Random(0)
+        self._pace = {site: self._random.uniform(*SITE_PACE) for site in plan.sites}
+        self._dead = {site for site in plan.sites if self._random.random() < SITE_IS_DEAD}
+        self._table = LeaseTable()
+        self._numbers = count()
+        self._coming: list[tuple[float, int, events.Event, Tenant | None]] = []
+
+    def run(self, scheduler: Scheduler, slots: int) -> float:
+        event: events.Event = events.Resized(0, slots)
+        while True:
+            for command in scheduler.handle(event):
+                if isinstance(command, Start):
+                    self._start(event.at, command.episode)
+                elif isinstance(command, Probe):
+                    self._expect(events.Probed(event.at + 1, command.agent, not _down(event.at)))
+                elif isinstance(command, Finish):
+                    return event.at
+            event = self._next(scheduler.wake_at)
+
+    def _next(self, wake_at: float) -> events.Event:
+        if not self._coming or wake_at < self._coming[0][0]:
+            return events.Woke(wake_at)
+        at, _, event, tenant = heapq.heappop(self._coming)
+        if tenant and isinstance(event, events.Ended):
+            self._table.release(at, tenant.token, [event.episode.site], {})
+        return event
+
+    def _start(self, now: float, episode: EpisodeId) -> None:
+        seconds = self._random.uniform(*SESSION_SECONDS) * self._pace[episode.site]
+        blame = self._blame(now, episode)
+        seconds *= self._random.random() if blame else 1
+        # Renewals are not simulated: the lease lasts as the last of them would have made it.
+        tenant = Tenant(str(next(self._numbers)), seconds + LEASE, PAUSE)
+        if wait := self._table.take(now, tenant, episode.site):
+            self._expect(events.Returned(now + 0.01, episode, wait))
+            return
+        self.seconds[episode.site] += seconds
+        self.sessions[episode.site] += 1
+        self.results += blame is None
+        ended = events.Ended(now + seconds, episode, blame, seconds, model_answered=True)
+        self._expect(ended, None if blame == "fleet" else tenant)
+
+    def _blame(self, now: float, episode: EpisodeId) -> events.Blame | None:
+        chance = self._random.random()
+        if episode.site in self._dead or chance < SITE_FAILS:
+            return "site"
+        if episode.agent == "shaky" and _down(now):
+            return "model"
+        return "fleet" if chance > 1 - self._deaths else None
+
+    def _expect(self, event: events.Event, tenant: Tenant | None = None) -> None:
+        heapq.heappush(self._coming, (event.at, next(self._numbers), event, tenant))
+
+
+def _down(now: float) -> bool:
+    return MODEL_IS_DOWN[0] <= now < MODEL_IS_DOWN[1]
+
+
+def _simulate(sites: int, slots: int, deaths: float) -> dict[str, float]:
+    plan, began = _plan(sites), time.process_time()
+    backlog, fleet = Backlog(Results(plan, OptOuts(), {}), Part()), _Fleet(plan, deaths)
+    makespan = fleet.run(Scheduler(backlog, Policy(), Purse()), slots)
+    over_slots = sum(fleet.seconds.values()) / slots
+    longest = max(fleet.seconds[site] + PAUSE * (n - 1) for site, n in fleet.sessions.items())
+    return {
+        "sites": sites,
+        "slots": slots,
+        "episodes": sum(backlog.left.values()),
+        "results": fleet.results,
+        "sessions_over_slots_seconds": round(over_slots),
+        "longest_shard_seconds": round(longest),
+        "makespan_seconds": round(makespan),
+        "share_of_limit": round(max(over_slots, longest) / makespan, 4),
+        "cpu_seconds": round(time.process_time() - began, 2),
+        "peak_mb": round(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000),
+    }
+
+
+def _apart(sites: int, deaths: float = WORKER_DIES) -> dict[str, float]:
+    """In a process of its own, so that the peak of memory is this simulation's."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(_simulate, sites, sites // 10, deaths).result()
+
+
+def measure(sites: int = 100_000, rounds: int = 3) -> dict[str, object]:
+    pairs = [(_apart(sites // 10), _apart(sites)) for _ in range(rounds)]
+    return {
+        "tenth": pairs[0][0],
+        "full": pairs[0][1],
+        "share_of_limit_if_no_worker_dies": _apart(sites, deaths=0)["share_of_limit"],
+        "cpu_seconds": spread([full["cpu_seconds"] for _, full in pairs]),
+        "time_for_ten_times_the_work": spread(
+            [full["cpu_seconds"] / tenth["cpu_seconds"] for tenth, full in pairs]
+        ),
+    }
+
+
+if __name__ == "__main__":
+    print(json.dumps(measure(*map(int, sys.argv[1:])), indent=2))

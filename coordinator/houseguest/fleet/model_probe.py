@@ -1,0 +1,31 @@
+"""Asks a paused agent's model service whether it is back. No site is visited."""
+
+from houseguest.agents.contract import AgentFailed, HarnessFault
+from houseguest.agents.kinds import check_agent
+from houseguest.agents.retries import ServiceTrouble
+from houseguest.editions.agents import AgentSpec
+from houseguest.editions.settings import Settings
+from houseguest.errors import UserError
+
+
+async def model_answers(agent: AgentSpec, settings: Settings) -> bool:
+    try:
+        await check_agent(agent, settings)
+    except (HarnessFault, UserError):
+        return False
+    return agent.service != "anthropic" or await _gives_one_token(agent)
+
+
+async def _gives_one_token(agent: AgentSpec) -> bool:
+    """An overloaded service still lists its models, which is all that the check asks of it."""
+    from houseguest.agents.claude.client import ask
+
+    briefest = agent.model_copy(update={"max_tokens": 1})
+    system, hello = {"type": "text", "text": "Be brief."}, {"role": "user", "content": "Hi"}
+    try:
+        await ask(briefest, system, [hello], [])
+    except ServiceTrouble as trouble:
+        return not trouble.passing  # It may only dislike the probe: a trial episode will tell.
+    except AgentFailed:
+        pass
+    return True

@@ -1,0 +1,155 @@
+"""After each fault and a `rerun`: one result an episode, none changed, no rudeness, no litter."""
+
+import signal
+
+import pytest
+
+from tests.support.commands import houseguest
+from tests.support.fleet import ANSWER, until
+from tests.support.messages_api import failure
+
+pytestmark = [pytest.mark.faults, pytest.mark.timeout(1200)]
+
+
+def finish(trial, run, code=0):
+    trial.let_go()
+    assert run.exit_code() == code
+    trial.mend_and_check()
+
+
+def test_a_folder_that_nodes_cannot_see_is_refused(trial):
+    options = ["--address", trial.fleet.cluster.address]
+    options += ["--store", trial.fleet.network.private_folder]
+    assert "cannot be seen" in houseguest("run", trial.edition(), *options, expect=2).stderr
+    assert not any(shop.hits for shop in trial.shops)
+
+
+def test_a_browser_is_killed(trial):
+    with trial.mid_run() as run:
+        min(trial.processes("east", "chrom"), key=lambda process: process.create_time()).kill()
+        until(lambda: not trial.processes("east", "chrom"), "the whole browser to end")
+        finish(trial, run)
+    assert trial.faults() == ["browser"]
+    assert {result.attempt.node for result in trial.results().headline} == {"head", "east", "west"}
+
+
+def test_a_worker_is_killed(trial):
+    with trial.mid_run() as run:
+        trial.processes("east", "ray::Worker")[0].kill()
+        run.until(lambda: run.metric("workers_lost_total") == 1, "the loss was counted")
+        finish(trial, run)
+    assert trial.faults() == ["worker"]
+
+
+def test_a_raylet_is_killed_and_its_node_comes_back(trial):
+    node = trial.fleet.nodes["west"]
+    with trial.mid_run() as run:
+        trial.processes("west", "raylet")[0].kill()
+        until(lambda: not trial.processes("west", "chrom"), "its browser to end")
+        node.stop()
+        node.start()
+        run.says("A worker died")
+        run.until(lambda: run.metric("slots") == 3, "the worker was replaced")
+        finish(trial, run)
+    assert trial.faults() == ["worker"]
+
+
+def test_the_lease_actor_is_killed(trial):
+    with trial.mid_run(etiquette={"pause": 2, "lease": 20}) as run:
+        (actor,) = trial.processes("head", "ray::LeaseActor")
+        actor.kill()
+        finish(trial, run)
+    assert trial.faults() == []
+
+
+def test_the_coordinator_is_killed(trial):
+    with trial.mid_run() as run:
+        run.process.kill()
+    trial.mend_and_check()
+    assert trial.faults() == ["interrupted"] * 3
+
+
+def test_a_frozen_coordinator_is_taken_over_and_stops_when_it_wakes(trial):
+    with trial.mid_run() as run:
+        run.process.send_signal(signal.SIGSTOP)
+        with trial.run() as successor:
+            successor.until(lambda: any(len(s.sessions) > 1 for s in trial.shops), "it took over")
+            trial.let_go()
+            run.process.send_signal(signal.SIGCONT)
+            assert (run.exit_code(), successor.exit_code()) == (2, 0)
+        assert "taken over" in run.log
+    trial.mend_and_check()
+
+
+def test_a_node_is_frozen_and_resumed(trial):
+    with trial.mid_run() as run:
+        frozen = trial.fleet.machines["west"].processes()
+        for process in frozen:
+            process.suspend()
+        try:
+            trial.let_go()
+            run.says("A worker stopped answering")
+            run.until(lambda: "worker" in trial.faults(), "its attempt was written off")
+            trial.note_records()
+        finally:
+            for process in frozen:
+                process.resume()
+        finish(trial, run)
+    assert trial.faults() == ["worker"]
+
+
+def test_a_node_is_cut_off(trial):
+    machine = trial.fleet.machines["west"]
+    with trial.mid_run() as run:
+        machine.cut_off()
+        try:
+            run.says("A worker stopped answering")
+            trial.let_go()
+            run.until(lambda: run.metric("episodes_total") == 6, "the other nodes finished")
+            trial.note_records()
+        finally:
+            machine.reconnect()
+        finish(trial, run)
+    assert trial.faults() == ["lease"]
+
+
+def test_the_store_goes_away(trial):
+    with trial.mid_run() as run:
+        trial.fleet.s3.stop()
+        run.says("The store does not answer")
+        trial.let_go()
+        run.until(lambda: run.metric("slots") == 0, "every worker held a finished attempt")
+        assert [len(shop.sessions) for shop in trial.shops] == [1, 1, 1]
+        trial.fleet.s3.start()
+        finish(trial, run)
+    assert [len(shop.sessions) for shop in trial.shops] == [2, 2, 2]
+    assert trial.faults() == []
+
+
+def test_a_site_goes_away(trial):
+    gone = trial.shops[0]
+    with trial.mid_run(limits={"attempts": 1}) as run:
+        gone.stop()
+        trial.let_go()
+        assert run.exit_code() == 1
+    assert f"--shard {gone.host}" in run.output
+    gone.start()
+    trial.mend_and_check()
+    assert trial.faults() == ["unreachable"]
+
+
+def test_the_model_api_goes_away(trial):
+    trial.api.reply = lambda request: failure(529, "overloaded_error")
+
+    def probes():
+        return sum(request["max_tokens"] == 1 for request in trial.api.requests)
+
+    with trial.run() as run:
+        run.until(lambda: probes() and not run.metric("sessions_active"), "the agent was paused")
+        before, visits = probes(), [len(shop.sessions) for shop in trial.shops]
+        run.until(lambda: probes() > before, "another probe")
+        assert run.metric("agent_paused") == 1
+        assert [len(shop.sessions) for shop in trial.shops] == visits
+        trial.api.reply = lambda request: ANSWER
+        finish(trial, run)
+    assert set(trial.faults()) == {"model"}

@@ -1,0 +1,91 @@
+"""Two editions on one cluster. What happens when its parts die is in tests/faults."""
+
+import asyncio
+
+import pytest
+
+from tests.support.commands import houseguest
+from tests.support.fleet import (
+    ANSWER,
+    CLAUDE,
+    Running,
+    assert_one_result_each,
+    assert_polite,
+    results_in,
+    task,
+)
+from tests.support.messages_api import API_KEY
+from tests.support.ray_nodes import RayCluster
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    with RayCluster("127.0.0.1") as cluster, pytest.MonkeyPatch.context() as patch:
+        cluster.add("head", "127.0.0.1").start()
+        for name, value in cluster.environment.items():
+            patch.setenv(name, value)
+        yield cluster
+
+
+def test_two_editions_share_leases_even_when_one_crosses_to_the_others_site(
+    cluster, edition, shops, model, tmp_path
+):
+    a, b, _ = shops
+    stays = edition(
+        tmp_path / "stays",
+        name="stays",
+        sites=[{"url": b.url}],
+        agents=[CLAUDE],
+        repeats=3,
+        etiquette={"pause": 3},
+    )
+    crosses = edition(
+        tmp_path / "crosses",
+        name="crosses",
+        sites=[{"url": a.url}, {"url": b.url}],
+        tasks=[task("over", {"goto": b.url}, site=a.host), task("days", site=b.host)],
+        etiquette={"pause": 1},
+    )
+    options = "--address", cluster.address, "--concurrency", 2
+    with (
+        Running(tmp_path, "run", stays, *options) as first,
+        Running(tmp_path, "run", crosses, *options) as second,
+    ):
+        second.until(lambda: a.sessions and model.waiting, "both editions began")
+        model.let_go()
+        assert (first.exit_code(), second.exit_code()) == (0, 0)
+    for name in ["stays", "crosses"]:
+        assert_one_result_each(results_in(tmp_path / "store", name))
+    assert len(b.sessions) == 5
+    assert_polite([b], 1)
+    assert sum(gap >= 3 for gap in b.gaps()) >= 3
+
+
+def test_model_calls_are_capped_and_the_key_reaches_workers_unrecorded(
+    cluster, edition, tmp_path, messages_api
+):
+    in_flight, most = set(), []
+
+    async def reply(request):
+        in_flight.add(id(request))
+        most.append(len(in_flight))
+        await asyncio.sleep(1)
+        in_flight.remove(id(request))
+        return ANSWER
+
+    messages_api.reply = reply
+    file = edition(agents=[CLAUDE], services={"anthropic": {"concurrency": 1}})
+    done = houseguest("run", file, "--address", cluster.address)
+    assert_one_result_each(results_in(tmp_path / "store"))
+    assert most == [1, 1, 1]
+    assert API_KEY not in done.stderr
+    written = [p for folder in [cluster.folder, tmp_path] for p in folder.rglob("*") if p.is_file()]
+    assert not [path for path in written if API_KEY.encode() in path.read_bytes()]
+
+
+def test_a_wrong_token_is_refused(cluster, edition):
+    wrong = {"RAY_AUTH_TOKEN": "0" * 64}
+    refused = houseguest("run", edition(), "--address", cluster.address, env=wrong, expect=2)
+    assert "Set RAY_AUTH_TOKEN" in refused.stderr
