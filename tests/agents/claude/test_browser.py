@@ -16,7 +16,7 @@ HOME = """<title>Shop</title><h1>Welcome</h1>
 <form action=/search><input name=q aria-label=Search>
 <select name=size aria-label=Size><option value=s>Small<option value=l>Large</select>
 <label><input type=checkbox name=stock> In stock</label><button>Go</button></form>
-<a href=/help target=_blank>Help</a> <a href=/private>Staff</a>
+<a href=/help target=_blank><code>Help</code></a> <a href=/private>Staff</a>
 <iframe srcdoc="<button onclick=&quot;this.textContent='Pressed'&quot;>Framed</button>"></iframe>
 <div style="height: 3000px"></div><a href=/help>Footer link</a>
 <script>console.log("hello")</script>"""
@@ -150,6 +150,7 @@ async def test_a_bad_call_is_told_to_the_model(harness, messages_api, shop):
         "not on this page": browser("left_click", target={"type": "ref", "ref": "ref_9 >> a"}),
         "outside the viewport": browser("left_click", target=at(5000, 1)),
         "no key called": browser("key", text="ctrl+Banana"),
+        "no address bar": browser("key", text="ctrl+L"),
         "between 0 and 30": browser("wait", duration=9999),
         "no such tab": browser("screenshot", tab_id="tab_9"),
         "last tab": browser("close_tab", tab_id="tab_1"),

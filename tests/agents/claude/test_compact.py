@@ -7,7 +7,6 @@ from aiohttp import web
 
 from houseguest.agents.claude.compact import CompactSurface
 from houseguest.agents.observations.finding import find
-from houseguest.agents.observations.outline import look
 from houseguest.browser.lightpanda import find_lightpanda
 from houseguest.errors import UserError
 from tests.support.model_scripts import (
@@ -26,7 +25,8 @@ HOME = """<title>Shop</title><h1>Welcome</h1><p>Read <a href=/help>our policy</a
 <form action=/search><label>Product name <input name=q value=old></label>
 <select name=size aria-label=Size><option value=s>Small<option value=l>Large</select>
 <label><input type=checkbox name=stock> In stock</label><button>Go</button></form>
-<details><summary>Shipping</summary>Free over $50.</details>"""
+<details><summary>Shipping</summary>Free over $50.</details>
+<script>Array.prototype.toJSON = () => "as Prototype.js has it"</script>"""
 NESTED = """<div><template shadowrootmode=open><button onclick="this.textContent = 'Lit'">Shadow
 </button><slot></slot></template>Slotted</div><iframe src=/frame></iframe><p>After the frame
 <p><a href=/help target=_blank>Popup</a>
@@ -80,7 +80,9 @@ async def test_a_task_is_done_by_numbers(harness, messages_api, shop, engine):
     assert f"{shop.url}/search?q=boots&size=l&stock=on" in [hit.url for hit in shop.hits]
     assert ran.attempt.final_url == f"{shop.url}/help"
     assert_well_formed(messages_api.requests[-1])
-    assert "search" not in [tool["name"] for tool in messages_api.requests[0]["tools"]]
+    tools = {tool["name"]: tool["input_schema"] for tool in messages_api.requests[0]["tools"]}
+    assert "search" not in tools
+    assert tools["find"]["properties"] == {"text": {"type": "string"}}  # All that llama.cpp takes.
 
 
 async def test_frames_shadow_roots_tabs_and_overlays(harness, messages_api, shop):
@@ -146,15 +148,17 @@ async def test_all_of_a_long_page_is_two_calls_from_a_small_first_look(
     assert "Text Sequence Type" in first
     assert all(0 < len(step.observation) <= 8000 and not step.failed for step in ran.trace.steps)
 
-    # The passages are from the harness's own reading of the page. Each must be whole in
-    # the first part that `find` names for it.
-    parts = readings[0]
+    # The passages are from the harness's own reading of the page, not from the surface's.
     passages = [line for line in ran.trace.final.text.splitlines() if len(line.split()) >= 6]
     assert len(passages) > 800
     for passage in random.Random(0).sample(passages, 60):
-        found = find(parts, passage)
-        start, end = re.search(r"Parts? (\d+)(?: to (\d+))?", found).groups()
-        shown = parts.read(int(start), int(end or start))
-        assert max(len(found), len(shown)) <= 8000
-        assert letters(passage).lower() in letters(shown).lower()
-    print(f"first look: {len(look(parts))}, with the task {len(first)}; {parts.count} parts")
+        assert is_two_calls_away(readings[0], passage), passage
+
+
+def is_two_calls_away(parts, passage):
+    """Whether `find`, given its first eight words, names a part whose `read` holds all of it."""
+    found = find(parts, " ".join(passage.split()[:8]))
+    named = re.findall(r"^Parts? (\d+)|more, in parts ([\d, ]+)", found, re.MULTILINE)
+    reads = [parts.read(int(n), int(n) + 1) for n in re.findall(r"\d+", str(named))]
+    assert max(map(len, [found, *reads])) <= 8000
+    return any(letters(passage) in letters(read) for read in reads)

@@ -23,9 +23,10 @@ T = TypeVar("T", bound=PlainTool)
 
 @cache
 def definition(tool: type[PlainTool]) -> ToolParam:
+    """Bounds and patterns are checked here and not sent: llama.cpp refuses some of them."""
     schema = tool.model_json_schema()
     properties = {
-        name: {key: value for key, value in field.items() if key != "title"}
+        name: {key: field[key] for key in ("type", "description") if key in field}
         for name, field in schema["properties"].items()
     }
     return {

@@ -20,6 +20,7 @@ _SHORTCUTS = {
     ("F5",): "reload",
 }
 """These belong to the browser's window, which a headless browser does not have."""
+_ADDRESS_BAR = {("Control", "l"), ("Control", "t"), ("Alt", "d"), ("F6",)}
 
 
 async def pause(seconds: float) -> None:
@@ -79,6 +80,8 @@ class Keyboard:
             yield
 
     async def _press(self, chord: Sequence[str]) -> None:
+        if tuple(chord) in _ADDRESS_BAR:  # Or the URL that follows would be typed into the page.
+            raise ActionFailed("There is no address bar. Use `navigate`.")
         if way := _SHORTCUTS.get(tuple(chord)):
             await travel(self._session, way)
             return

@@ -59,8 +59,11 @@ class Reader:
 
     async def _walk(self, frame: Frame) -> dict[str, Any]:
         terms = {"next": self._next, "layout": self._layout, "mostCharacters": MOST_CHARACTERS}
-        found: dict[str, Any] = json.loads(await frame.evaluate(script("read_lines"), terms))
-        self._next = found["next"]
+        try:
+            found: dict[str, Any] = json.loads(await frame.evaluate(script("read_lines"), terms))
+            self._next = found["next"]
+        except (ValueError, TypeError, KeyError):
+            raise ActionFailed("This page's own scripts keep it from being read.") from None
         return found
 
     async def _lines(self, frame: Frame, found: dict[str, Any]) -> list[Line]:

@@ -172,5 +172,9 @@
   const top = document.body ?? document.documentElement;
   if (top) walk(top, { visible: true });
   endLine();
-  return JSON.stringify({ title: document.title, lines, next, cut: characters > mostCharacters });
+  const found = { title: document.title, lines, next, cut: characters > mostCharacters };
+  // Old libraries give arrays a `toJSON` of their own, which taking each value as it is passes by.
+  return JSON.stringify(found, function (key) {
+    return this[key];
+  });
 };

@@ -7,7 +7,7 @@ from houseguest.agents.controls.hands import Hands
 from houseguest.agents.controls.keyboard import pause
 from houseguest.agents.controls.keys import modifiers_of
 from houseguest.agents.controls.pointer import CLICKS, NOTCH
-from houseguest.agents.observations.tree import element_of
+from houseguest.agents.observations.snapshot import element_of
 
 _Click = (
     beta.BetaBrowserLeftClickInput

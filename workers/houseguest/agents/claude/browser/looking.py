@@ -13,6 +13,7 @@ from houseguest.agents.controls.camera import zoom
 from houseguest.agents.observations import tree
 from houseguest.agents.observations.lines import shortened
 from houseguest.agents.observations.reading import Reader
+from houseguest.agents.observations.snapshot import snapshot
 from houseguest.browser.session import Session
 
 Looks = (
@@ -43,9 +44,9 @@ class Looking:
             case beta.BetaBrowserZoomInput():
                 return screenshot_result(await zoom(page, given.region))
             case beta.BetaBrowserReadPageInput():
-                return tree.read(await tree.snapshot(page), given.filter, given.ref, given.depth)
+                return tree.read(await snapshot(page), given.filter, given.ref, given.depth)
             case beta.BetaBrowserFindInput():
-                return tree.find(await tree.snapshot(page), given.query)
+                return tree.find(await snapshot(page), given.query)
             case beta.BetaBrowserGetPageTextInput():
                 return await self._page_text()
             case beta.BetaBrowserReadConsoleInput():
