@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 from aiohttp import web
 
+from houseguest.agents.apart.browsers.lightpanda import find_lightpanda
 from houseguest.agents.claude.compact import CompactSurface
 from houseguest.agents.observations.finding import find
-from houseguest.browser.lightpanda import find_lightpanda
 from houseguest.errors import UserError
 from tests.support.model_scripts import (
     assert_well_formed,
@@ -50,8 +50,11 @@ def shop(serve):
 @pytest.mark.parametrize(
     "engine", ["chromium", pytest.param("lightpanda", marks=pytest.mark.vendors)]
 )
-async def test_a_task_is_done_by_numbers(harness, messages_api, shop, engine):
+async def test_a_task_is_done_by_numbers(harness, messages_api, shop, engine, monkeypatch):
     if engine == "lightpanda":
+        monkeypatch.setenv(
+            "HOUSEGUEST_AGENTS_HOME", str(Path(__file__).parents[3] / ".tools/agents")
+        )
         try:
             find_lightpanda()
         except UserError:
