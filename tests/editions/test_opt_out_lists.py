@@ -86,7 +86,10 @@ def test_files_and_urls_add_up(serve, write):
         "/list.txt": "www.a.example\n",
         "/old": lambda _: web.Response(status=301, headers=moved),
     }
-    sources = [f"{serve('127.0.0.1', pages).url}/old", str(write("more", "b.example"))]
+    sources = [
+        f"{serve('lists.localhost', pages, https=True).url}/old",
+        str(write("more", "b.example")),
+    ]
     assert read_opt_outs(sources) == {"a.example", "b.example"}
 
 

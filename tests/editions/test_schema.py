@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -60,6 +61,4 @@ def test_the_reference_names_every_key():
         and model.__module__ == module.__name__
         for key in model.model_fields
     }
-    assert {
-        key for key in keys if f"`{key}`" not in reference and f".{key}`" not in reference
-    } == set()
+    assert {key for key in keys if not re.search(rf"[`.]{key}[`.]", reference)} == set()

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from houseguest.editions.domains import canonical_url, host_of
-from houseguest.editions.lists.addresses import read_address
+from houseguest.editions.domains import canonical_url, host_of, site_of
+from houseguest.editions.lists.addresses import read_address, site_of_host
 from houseguest.editions.lists.reading import read_site_list
 from tests.editions.samples import workbook, zipped
 
@@ -132,6 +132,7 @@ REFUSED = {
     "line 2: the text is not all UTF-8": "domain\nпример.рф".encode("cp1251"),
     "line 2: a formula has no saved result": workbook([["domain"], ['=LOWER("A.COM")']]),
     "line 1: this is a web page": "<!DOCTYPE html><title>404</title>",
+    "line 2: the row is over the limit": "domain\n" + "a.com," * 200_000,
     "the list is empty": "\n# nothing\n",
     "the list holds no sites": "rank,domain\n",
     "sheet 'Page 0' and sheet 'Page 1' could each be": workbook(ROWS, ROWS),
@@ -157,6 +158,29 @@ def test_a_huge_file_is_refused_unread(tmp_path, refusal):
     with (tmp_path / "huge").open("wb") as file:
         file.truncate(2**33)
     assert "limit of 200 MB" in refusal(read_site_list, tmp_path / "huge")
+
+
+def test_a_file_of_verticals_chooses_the_sites(read, write, refusal):
+    second = write("kinds.csv", "Domain;Industry\nwww.b.com;news\n")
+    assert read("1,a.com\n2,b.com\n", verticals=second) == [("b.com", "news", 2)]
+    assert "to no site of list" in refusal(read, "1,a.com\n", verticals=second)
+
+
+@pytest.mark.parametrize(
+    "host",
+    [
+        "co.uk",
+        "a.co.uk",
+        "www.a.com",
+        "a.github.io",
+        "a.b.ck",
+        "a.www.ck",
+        "city.kobe.jp",
+        "192.0.2.1",
+    ],
+)
+def test_the_short_cut_finds_the_same_site(host):
+    assert site_of_host(host) == site_of(host)
 
 
 def test_a_site_has_one_vertical(read, write, refusal):

@@ -95,7 +95,8 @@ def test_the_columns_of_a_table_make_checks(read):
 
 
 REFUSED = {
-    "line 2, min: the comma in '1,200' could mark": "id;ask;min\na;Why;1,200\n",
+    "line 2, min: the mark in '1,200' could stand": "id;ask;min\na;Why;1,200\n",
+    "line 2, max: the mark in '1.200' could stand": "id;ask;max\na;Why;1.200\n",
     "line 3: `ask` is missing": "id,ask\na,Why\nb,\n",
     "line 3, id: the id 'a' is a duplicate of tasks, line 2": "id,ask\na,Why\na,How\n",
     "line 1: the header has no column `ask`": "id,aks\na,Why\n",

@@ -2,13 +2,17 @@
 
 import json
 import sys
+from json.encoder import encode_basestring_ascii as quoted
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from houseguest.cli.listings import print_columns, print_notes
 from houseguest.cli.options import JsonOption
+
+if TYPE_CHECKING:
+    from houseguest.editions.lists.entries import Entry
 
 
 def command(
@@ -29,10 +33,19 @@ def command(
 
     listing = list_sites(file, top, vertical, verticals)
     if as_json:
-        for site, url, group, rank, params in listing.sites:
-            record = {"site": site, "url": url, "vertical": group, "rank": rank}
-            sys.stdout.write(json.dumps(record | {"params": params} if params else record) + "\n")
+        sys.stdout.writelines(map(_json_line, listing.sites))
     else:
         rows = ((each.rank, each.site, each.vertical, each.url) for each in listing.sites)
         print_columns(("RANK", "SITE", "VERTICAL", "URL"), rows)
     print_notes([*listing.notes, f"Sites: {len(listing.sites):,}."])
+
+
+def _json_line(entry: "Entry") -> str:
+    """Put together by hand: over a million rows, `json.dumps` would cost as much as the reading."""
+    site, url, vertical, rank, params = entry
+    more = f', "params": {json.dumps(params)}' if params else ""
+    return (
+        f'{{"site": {quoted(site)}, "url": {quoted(url)}, '
+        f'"vertical": {quoted(vertical) if vertical else "null"}, '
+        f'"rank": {"null" if rank is None else rank}{more}}}\n'
+    )

@@ -7,11 +7,10 @@ from houseguest.editions.agents import AgentSpec
 from houseguest.editions.draft import Draft
 from houseguest.editions.edition import Edition
 from houseguest.editions.files.documents import read_document
-from houseguest.editions.files.download import is_url
 from houseguest.editions.files.place import Place, shown
 from houseguest.editions.files.scalars import typed
 from houseguest.editions.files.validation import validated
-from houseguest.editions.paths import existing, path_from, read_agent_files
+from houseguest.editions.paths import existing, is_url, path_from, read_agent_files
 from houseguest.editions.settings import Settings
 from houseguest.editions.site_roster import SiteRoster
 from houseguest.editions.task_files.found import Placed, refuse_duplicate_ids

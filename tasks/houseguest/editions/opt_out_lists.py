@@ -7,7 +7,6 @@ from pathlib import Path
 
 from houseguest.editions.domains import site_of
 from houseguest.editions.files.content import MB, Content, read_content
-from houseguest.editions.files.download import download, is_url
 from houseguest.editions.files.place import Place
 from houseguest.editions.files.sheets import Row, Sheet
 from houseguest.editions.files.tables import Table, sheets_of
@@ -18,6 +17,7 @@ from houseguest.editions.lists.addresses import (
     resembles_address,
 )
 from houseguest.editions.lists.layout import COLUMNS, headed_table, uncommented
+from houseguest.editions.paths import is_url
 
 MAX_LIST_BYTES = 32 * MB
 
@@ -40,6 +40,8 @@ def read_opt_outs(sources: Sequence[str]) -> frozenset[str]:
 
 def _content(source: str) -> Content:
     if is_url(source):
+        from houseguest.editions.files.download import download
+
         return download(source, MAX_LIST_BYTES)
     return read_content(Path(source), MAX_LIST_BYTES)
 

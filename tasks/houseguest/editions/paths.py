@@ -5,10 +5,13 @@ from pathlib import Path
 
 from houseguest.editions.agents import AgentSpec
 from houseguest.editions.files.content import MB, missing_file_fix
-from houseguest.editions.files.download import is_url
 from houseguest.editions.files.place import Place, shown
 
 MAX_AGENT_BYTES = 20 * MB
+
+
+def is_url(written: str) -> bool:
+    return written.lower().startswith(("http://", "https://"))
 
 
 def path_from(folder: Path, written: str) -> Path:

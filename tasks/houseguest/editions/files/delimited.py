@@ -22,16 +22,21 @@ from houseguest.errors import UserError
 _DELIMITERS = "\t;,|"
 _DECLARED = re.compile(r'"?sep=(.)"?[,;\t]*\n', re.I)
 
-csv.field_size_limit(max(csv.field_size_limit(), 4 * MB))
+MAX_COLUMNS = 1000
+MAX_LINE = MB
+
+csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
 
 
 def delimited_sheet(text: str, name: str, known: frozenset[str]) -> Sheet:
     """`known` holds the squashed names of expected columns, which settle the delimiter."""
+    text = text.rstrip(",;\t \n")  # A spreadsheet may export a million empty rows.
     if declared := _DECLARED.match(text):
         delimiter, text = declared[1], text[declared.end() - 1 :]
     else:
-        delimiter = max(_DELIMITERS, key=lambda each: _fit(text, each, known))
-    return Sheet(name, lambda: _rows(text, name, delimiter, known))
+        opening = "".join(islice(_lines(text.lstrip("\n")), 2000))
+        delimiter = max(_DELIMITERS, key=lambda each: _fit(opening, each, known))
+    return Sheet(name, lambda: _rows(text, name, delimiter, known), decimal_comma=delimiter == ";")
 
 
 def _fit(text: str, delimiter: str, known: frozenset[str]) -> tuple[int, int, int]:
@@ -56,6 +61,10 @@ def _lines(text: str) -> Iterator[str]:
 def _rows(text: str, name: str, delimiter: str, known: frozenset[str]) -> Iterator[Row]:
     lines = enumerate(_lines(text), 1)
     for number, line in lines:
+        if line == "\n":
+            continue
+        if len(line) > MAX_LINE:
+            raise _too_wide(Place(name, number))
         # Comments go first: a stray quote in one must not swallow the lines below it.
         if "#" in line and is_comment([cell.strip() for cell in line.split(delimiter)], known):
             continue
@@ -63,8 +72,17 @@ def _rows(text: str, name: str, delimiter: str, known: frozenset[str]) -> Iterat
             cells = _quoted_row(line, lines, delimiter, Place(name, number))
         else:
             cells = line.split(delimiter)
-        if (cells := trimmed(cells)) and not cells[0].startswith("# "):
+        if len(cells := trimmed(cells)) > MAX_COLUMNS:
+            raise _too_wide(Place(name, number))
+        if cells and not cells[0].startswith("# "):
             yield number, cells
+
+
+def _too_wide(place: Place) -> UserError:
+    return place.error(
+        f"the row is over the limit of {MAX_COLUMNS:,} cells or {MAX_LINE // MB} MB",
+        "Check that the file is a table, with one row a line.",
+    )
 
 
 def _quoted_row(

@@ -21,7 +21,8 @@ class Place:
         return replace(self, path=(*self.path, *parts))
 
     def error(self, cause: str, fix: str) -> UserError:
-        return UserError(f"{self}: {cause.rstrip('.')}.", fix)
+        one_line = "".join(c if c.isprintable() else " " for c in cause[:1000])
+        return UserError(f"{self}: {one_line.rstrip('.')}.", fix)
 
     def __str__(self) -> str:
         line = self.find_line(self.path) if self.find_line else self.line

@@ -19,6 +19,8 @@ class Sheet:
     name: str
     rows: Callable[[], Iterator[Row]]
     """Starts again from the top at each call. Leaves out empty rows and comments."""
+    decimal_comma: bool = False
+    """Whether it may come from where 1.200 is twelve hundred, as a file with semicolons does."""
 
 
 def squashed(heading: str) -> str:

@@ -1,8 +1,9 @@
 """A cell that names a site."""
 
 import re
+from functools import lru_cache
 
-from houseguest.editions.domains import canonical_url, host_of, is_address
+from houseguest.editions.domains import canonical_url, host_of, is_address, site_of
 from houseguest.editions.files.place import shown
 
 HEADINGS = (
@@ -25,6 +26,8 @@ def read_address(cell: str) -> tuple[str, str]:
         return (clean[1] or "https://") + clean[2], clean[2]
     if not cell:
         raise ValueError("the row has no domain or URL")
+    if len(cell) > 8000:
+        raise ValueError(f"{shown(cell)} is too long for a domain name or a URL")
     text = _BULLET.sub("", without_comment(cell)).translate(_INVISIBLE).strip().strip("'\"<>“”‘’")
     text = re.sub(r"^(\w+://)?\*?\.", r"\1", text.removeprefix("//"))
     try:
@@ -39,6 +42,19 @@ def read_address(cell: str) -> tuple[str, str]:
     ):
         raise ValueError(f"{shown(cell)} is not a domain name or an http(s) URL")
     return url.removesuffix("/") if url.count("/") == 3 else url, host
+
+
+def site_of_host(host: str) -> str:
+    """`site_of` for a canonical host. Most rows of a ranking need no search of the suffix list."""
+    parent = host.partition(".")[2]
+    if "." not in parent or (parent.count(".") == 1 and _is_public_suffix(parent)):
+        return host
+    return site_of(host)
+
+
+@lru_cache(maxsize=8192)
+def _is_public_suffix(name: str) -> bool:
+    return site_of(f"any.{name}") != name
 
 
 def is_address_cell(cell: str) -> bool:

@@ -4,11 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from houseguest.editions.domains import site_of
 from houseguest.editions.edition import Source
 from houseguest.editions.files.content import read_content
 from houseguest.editions.files.place import Place, shown
-from houseguest.editions.lists.addresses import read_address, without_comment
+from houseguest.editions.lists.addresses import read_address, site_of_host, without_comment
 from houseguest.editions.lists.entries import Entry, ListedSites, Verticals
 from houseguest.editions.lists.layout import Layout, layout_of
 from houseguest.editions.lists.ranks import NO_VALUE, read_rank
@@ -31,23 +30,37 @@ def read_site_list(
     date: str | None = None,
     spellings: Verticals | None = None,
 ) -> SiteList:
-    """A site's vertical comes from its own row, else from `verticals`, else from `vertical`."""
+    """A site's vertical comes from its own row, else from `verticals`, else from `vertical`.
+
+    With a file of `verticals`, a site that still has none is left out.
+    """
     spellings = spellings or Verticals()
     content = read_content(path)
     layout = layout_of(content)
     entries, notes = _one_a_site(layout, spellings)
-    others = []
-    if verticals:
-        known, other = _read_verticals(verticals, spellings)
-        entries = [e if e.vertical else e._replace(vertical=known.get(e.site)) for e in entries]
-        others.append(other)
-    if vertical:
-        default = spellings.spelling(vertical)
-        entries = [e if e.vertical else e._replace(vertical=default) for e in entries]
-    if 0 < (without := sum(not e.vertical for e in entries)) < len(entries) + bool(verticals):
+    known, others = _read_verticals(verticals, spellings) if verticals else ({}, ())
+    if verticals or vertical:
+        default = spellings.spelling(vertical) if vertical else None
+        entries = [_with_vertical(entry, known.get(entry.site, default)) for entry in entries]
+    without = sum(not entry.vertical for entry in entries)
+    if verticals and without == len(entries):
+        raise Place(str(verticals)).error(
+            f"it gives a vertical to no site of {path.name}",
+            "Check that the two files belong together.",
+        )
+    if verticals and without:
+        entries = [entry for entry in entries if entry.vertical]
+        notes.append(
+            f"Sites left out because {verticals.name} gives them no vertical: {without:,}."
+        )
+    elif 0 < without < len(entries):
         notes.append(f"Sites with no vertical, which form a group of their own: {without:,}.")
     source = source_of(content, "sites", layout.format, notes, name=name, date=date)
     return SiteList(ListedSites(entries, source.name), (source, *others))
+
+
+def _with_vertical(entry: Entry, vertical: str | None) -> Entry:
+    return entry._replace(vertical=vertical) if vertical and not entry.vertical else entry
 
 
 def _one_a_site(layout: Layout, spellings: Verticals) -> tuple[list[Entry], list[str]]:
@@ -58,7 +71,7 @@ def _one_a_site(layout: Layout, spellings: Verticals) -> tuple[list[Entry], list
         if (held := best.setdefault(entry.site, entry)) is not entry:
             repeats += 1
             kept, other = (entry, held) if _order(entry) < _order(held) else (held, entry)
-            best[entry.site] = kept._replace(vertical=kept.vertical or other.vertical)
+            best[entry.site] = _with_vertical(kept, other.vertical)
     if not best:
         raise Place(layout.name).error("the list holds no sites", "Add rows under its header.")
     notes = list(layout.notes)
@@ -83,8 +96,12 @@ def _entries(layout: Layout, spellings: Verticals) -> Iterator[tuple[int, Entry]
                 str(error), "Correct the line, or open it with # to leave it out."
             ) from None
         vertical = None if layout.vertical is None else _vertical(cells[layout.vertical], spellings)
-        params = {name: cells[at] for name, at in layout.params.items() if cells[at]}
-        yield line, Entry(site_of(host), url, vertical, rank, params or None)
+        params = _params(cells, layout.params) if layout.params else None
+        yield line, Entry(site_of_host(host), url, vertical, rank, params)
+
+
+def _params(cells: list[str], columns: dict[str, int]) -> dict[str, str]:
+    return {name: cells[at] for name, at in columns.items() if cells[at]}
 
 
 def _first_filled(cells: list[str], columns: list[int]) -> str:
@@ -99,7 +116,7 @@ def _vertical(cell: str, spellings: Verticals) -> str | None:
     return None if cell.casefold() in NO_VALUE else spellings.spelling(cell)
 
 
-def _read_verticals(path: Path, spellings: Verticals) -> tuple[dict[str, str], Source]:
+def _read_verticals(path: Path, spellings: Verticals) -> tuple[dict[str, str], tuple[Source, ...]]:
     content = read_content(path)
     layout = layout_of(content)
     if layout.vertical is None:
@@ -113,4 +130,4 @@ def _read_verticals(path: Path, spellings: Verticals) -> tuple[dict[str, str], S
                 f"{entry.site} is {shown(entry.vertical)} here, {shown(known[entry.site])} above",
                 "Give each site one vertical. Subdomains belong to their site.",
             )
-    return known, source_of(content, "sites", "verticals", layout.notes)
+    return known, (source_of(content, "sites", "verticals", layout.notes),)

@@ -29,6 +29,7 @@ class Item:
     place: Place
     values: dict[str, object]
     from_table: bool = False
+    decimal_comma: bool = False
 
     def get(self, key: str) -> object:
         """The value of a key, whatever its case and spaces."""

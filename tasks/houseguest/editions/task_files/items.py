@@ -65,6 +65,10 @@ def _rows(content: Content, layouts: Sequence[Columns]) -> list[Item]:
     sheets = sheets_of(content, frozenset().union(*(columns.known for columns in layouts)))
     for columns in layouts:
         if table := only_table([find_table(sheet, columns) for sheet in sheets], content.name):
-            return [Item(place, dict(values), from_table=True) for place, values in table.records()]
+            comma = table.sheet.decimal_comma
+            return [
+                Item(at, dict(values), from_table=True, decimal_comma=comma)
+                for at, values in table.records()
+            ]
     error = missing_header(sheets, layouts[-1], content.name)
     raise UserError(error.cause, f"{error.fix} docs/files.md lists the other task formats.")

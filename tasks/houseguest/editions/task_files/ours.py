@@ -63,7 +63,7 @@ def _unflattened(item: Item) -> dict[str, object]:
         check["type"] = cells.pop("check")
     if "url" in check and str(check.get("type")).casefold() != "page":
         cells.setdefault("start", check.pop("url"))
-    checks = [_with_numbers(_check(check), item)] if check else []
+    checks: list[object] = [_with_numbers(_check(check), item)] if check else []
     if "criteria" in cells:
         checks.append(criteria(str(cells.pop("criteria"))))
     if written := cells.get("check"):
@@ -105,10 +105,12 @@ def _with_numbers(values: dict[str, object], item: Item) -> dict[str, object]:
     found = dict(values)
     for key in values.keys() & {"min", "max", *_LIMITS}:
         text = re.sub(r"(?<=\d)[\s'’](?=\d{3})", "", normalize("NFKC", str(values[key])))
-        if re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", text):
+        doubtful = re.fullmatch(r"(-?[1-9]\d{0,2})([,.])(\d{3})", text)
+        if doubtful and (doubtful[2] == "," or item.decimal_comma):
+            whole, _, rest = doubtful.groups()
             raise item.place.at(key).error(
-                f"the comma in {shown(text)} could mark thousands or decimals",
-                f"Write {text.replace(',', '')} or {text.replace(',', '.')}.",
+                f"the mark in {shown(text)} could stand for thousands or for decimals",
+                f"Write {whole}{rest} or {whole}.{rest}0.",
             )
         if re.fullmatch(r"-?[1-9]\d{0,2}(,\d{3})+(\.\d+)?", text):
             text = text.replace(",", "")
