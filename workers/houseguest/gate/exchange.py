@@ -7,7 +7,7 @@ from http import HTTPStatus
 
 from houseguest.gate.client import Client
 from houseguest.gate.contract import REFUSED_HEADER, Stop
-from houseguest.gate.kinds import Sorter, is_surely_a_page
+from houseguest.gate.kinds import NAVIGATIONS, Sorter, is_surely_a_page
 from houseguest.gate.latch import Latch
 from houseguest.gate.ledger import Ledger, sentence
 from houseguest.gate.messages import Ask, Entry, Failure, Refusal, endpoint_of
@@ -48,6 +48,9 @@ class Exchange:
             await self._forward(entry, ask, client)
         except (Refusal, Failure) as problem:
             self._fall_short(entry, problem)
+            if client.answering:
+                self._break_off(entry, ask, client)
+                return
             refused = entry.refused is not None
             status = HTTPStatus.FORBIDDEN if refused else HTTPStatus.BAD_GATEWAY
             _answer(client, ask, status, entry.refused or "failed", sentence(entry, problem))
@@ -99,16 +102,26 @@ class Exchange:
         if isinstance(problem, WalledRobots) and entry.kind == "document":
             self._stop_at(problem.wall)
 
+    def _break_off(self, entry: Entry, ask: Ask, client: Client) -> None:
+        """End a response that failed part of the way through.
+
+        A broken connection is the honest end. But Chromium never reports such a page as ready, so
+        a browser's page is closed where it stands, and the agent is told by a notice.
+        """
+        if self.trail.is_start(entry):
+            self.latch.shut(self.trail.start_fared())
+        if entry.kind in NAVIGATIONS and "text/html" in ask.fields.get("accept", ""):
+            client.end()
+        else:
+            client.abort()
+
     def _stop_at(self, wall: Wall) -> None:
         reason = f"The gate saw a {wall.vendor} wall at {wall.url[:200]} ({wall.evidence})."
         self.latch.shut(Stop("blocked", reason, wall=wall))
 
 
 def _answer(client: Client, ask: Ask, status: HTTPStatus, rule: str, text: str) -> None:
-    """Answer in the site's place. If its response has begun, a broken one is the honest end."""
-    if client.answering:
-        client.abort()
-        return
+    """Answer in the site's place."""
     body = f"{text}\n".encode()
     client.begin(status.value, status.phrase, [*_OWN_HEADERS, (REFUSED_HEADER, rule)], len(body))
     client.write(b"" if ask.method == "HEAD" else body)

@@ -8,6 +8,7 @@ from houseguest.gate.body import Body
 from houseguest.gate.caps import Caps
 from houseguest.gate.client import Client
 from houseguest.gate.contract import REFUSED_HEADER
+from houseguest.gate.kinds import NAVIGATIONS
 from houseguest.gate.messages import HOP_BY_HOP, Entry, Failure, Headers
 from houseguest.gate.upstream import Reply
 from houseguest.gate.warc import Capture
@@ -53,7 +54,10 @@ class Relay:
         self._body.refuse_if_too_long()
         chunk = bytes(self._seen) if self._watched else self._take()
         reply = self.reply
-        self.client.begin(reply.status, reply.reason, passed_back(reply), self._body.length)
+        # A page that is still arriving is promised no length, so that it can be ended anywhere.
+        open_ended = self.entry.kind in NAVIGATIONS and not (self._body.done or reply.bodiless)
+        length = None if open_ended else self._body.length
+        self.client.begin(reply.status, reply.reason, passed_back(reply), length)
         self.client.write(chunk)
         while not self._body.done:
             await self.client.flush()

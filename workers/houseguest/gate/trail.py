@@ -42,6 +42,9 @@ class Trail:
         if len(self._hops) > _REMEMBERED:
             del self._hops[next(iter(self._hops))]
 
+    def is_start(self, entry: Entry) -> bool:
+        return entry is self._start
+
     def lost(self, entry: Entry, problem: Refusal | Failure) -> None:
         if entry is self._start:
             self._problem = problem

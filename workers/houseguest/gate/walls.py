@@ -15,9 +15,10 @@ WINDOW = 2_000_000
 
 # No rule on the body of a successful response can match without one of these, so that ordinary
 # pages are never parsed.
-_TELLS = (b"anubis_challenge", b"captcha", b"turnstile", b"sec-if-cpt", b"_Incapsula_Resource")
+_TELLS = (b"anubis_challenge", b"captcha", b"turnstile", b"sec-if-cpt", b"Incapsula")
 _REFUSING = (403, 429, 503)
 _SPARSE = 1_000
+_BLOCKED = "you have been blocked"
 _ASKS_FOR_PROOF = re.compile(
     r"\b(verif(y|ying|ication)|are (you )?(a )?human|you.re (a )?human|not a (ro)?bot"
     r"|are you a (ro)?bot|security check|unusual traffic|(just a|one) (moment|more step)"
@@ -63,7 +64,9 @@ class Page:
         return marker if self.status in statuses and marker.encode() in self.body else None
 
     def says(self, pattern: str, *statuses: int) -> str | None:
-        match = self.status in statuses and re.search(pattern, self.text, re.IGNORECASE)
+        match = (
+            self.body and self.status in statuses and re.search(pattern, self.text, re.IGNORECASE)
+        )
         return match[0] if match else None
 
     def widget(self, selector: str) -> str | None:
@@ -91,15 +94,22 @@ def _cloudflare_challenge(page: Page) -> str | None:
 def _cloudflare_error(page: Page) -> str | None:
     if bare := page.says(r"^error code: 10(10|15|20)$", *_REFUSING):
         return bare
+    if page.source("cf-error-code", *_REFUSING):
+        return page.says(r"\b10(10|15|20)\b", *_REFUSING) or page.says(_BLOCKED, *_REFUSING)
     if "cloudflare" not in page.fields.get("server", "").lower() and not (
         page.says("cloudflare", *_REFUSING) or page.source("cf-error", *_REFUSING)
     ):
         return None
-    return page.says(r"error( code)?:? 10(10|15|20)\b|you have been blocked", *_REFUSING)
+    return page.says(rf"error( code)?:? 10(10|15|20)\b|{_BLOCKED}", *_REFUSING)
 
 
 def _akamai_denial(page: Page) -> str | None:
     return page.source("Access Denied", 403) and page.says(r"Reference #\s?[\w.]*", 403)
+
+
+def _imperva_denial(page: Page) -> str | None:
+    incident = r"Incapsula incident ID\S* ?\S*"
+    return page.says(incident, *_REFUSING) or page.says(rf"^Request unsuccessful\. {incident}", 200)
 
 
 def _widget(vendor: str, name: str, frame: str) -> WallRule:
@@ -119,7 +129,7 @@ RULES = (
     WallRule("Akamai", "denial", _akamai_denial),
     WallRule("Akamai", "challenge", lambda page: page.screen("#sec-if-cpt-container")),
     WallRule("Imperva", "challenge", lambda page: page.screen("iframe[src*=_Incapsula_Resource]")),
-    WallRule("Imperva", "denial", lambda page: page.says(r"Incapsula incident ID\S* ?\S*", 403)),
+    WallRule("Imperva", "denial", _imperva_denial),
     WallRule("Cloudflare", "denial", _cloudflare_error),
     _widget("reCAPTCHA", "g-recaptcha", "/recaptcha/"),
     _widget("hCaptcha", "h-captcha", "hcaptcha.com"),

@@ -1,7 +1,7 @@
 """The published list of URLs that act even on a GET: cart, checkout and sign-up actions.
 
-Paths are matched in lower case, as `plain_path` reads them. The patterns name whole segments, so
-`/help/checkout-faq` and `/js/add-to-cart.min.js` still pass.
+Paths are matched in lower case, both as written and as `plain_path` reads them. The patterns name
+whole segments, so `/help/checkout-faq` and `/js/add-to-cart.min.js` still pass.
 """
 
 import re
@@ -57,7 +57,11 @@ _QUERIES = {action: re.compile("|".join(patterns)) for action, patterns in QUERI
 
 def action_at(path: str, query: str) -> str | None:
     """`cart`, `checkout` or `sign-up`, if the URL is such an action."""
-    path, query = plain_path(path).lower(), unquote_plus(query).lower()
+    plain, query = plain_path(path), unquote_plus(query).lower()
+    return _action(plain.lower(), query) or (_action(path.lower(), "") if plain != path else None)
+
+
+def _action(path: str, query: str) -> str | None:
     for action, pattern in _PATHS.items():
         if pattern.search(path) or (query and _QUERIES[action].search(query)):
             return action

@@ -1,0 +1,198 @@
+"""A real gate's log passes the audit, and fails it with each kind of breach planted."""
+
+import json
+from datetime import timedelta
+
+import pytest
+from typer.testing import CliRunner
+
+from houseguest.cli.main import build_app
+from houseguest.editions.episodes import EpisodeId
+from houseguest.editions.settings import Identity
+from houseguest.gate.keys import SigningKey
+from houseguest.gate.signing import Signer
+from houseguest.records import keys
+from houseguest.records.opt_outs import OptOuts
+from houseguest.records.record import now
+from houseguest.records.requests import Request, RequestLog, RobotsFile, Stay
+from houseguest.reports.audit.audit import audit
+from houseguest.reports.audit.logs import log_key
+from houseguest.reports.audit.requests import OPT_OUT_GRACE
+from tests.support.commands import houseguest
+from tests.support.gates import IDENTITY, Visit, a_gatehouse
+from tests.support.records import a_plan, an_attempt
+
+KEY = SigningKey.generate()
+T0 = now()
+SHOP, CDN = "https://shop.example", "https://static.cdn.example"
+CLOSED = "User-agent: *\nDisallow: /closed"
+
+
+def at(seconds):
+    return T0 + timedelta(seconds=seconds)
+
+
+def sent(url, seconds=101, key=KEY, signed_at=None, identity=IDENTITY, **fields):
+    moment = at(seconds if signed_at is None else signed_at).timestamp()
+    headers = Signer(Identity(**identity), key).headers(url.split("/")[2], moment)
+    defaults = {"method": "GET", "kind": "data", "status": 200, "address": "11.0.0.1"}
+    defaults["headers"] = {name.lower(): value for name, value in headers.items()}
+    return Request(at=at(seconds), url=url, **defaults | fields)
+
+
+def a_log(*requests, stay=(100, 110), robots=CLOSED, state="rules", fetched=-1):
+    return RequestLog(
+        requests=requests,
+        robots=[
+            RobotsFile(origin=origin, fetched_at=at(fetched), state=state, text=robots)
+            for origin in (SHOP, CDN)
+        ],
+        stays=[Stay(site="shop.example", began_at=at(stay[0]), ended_at=at(stay[1]))]
+        if stay
+        else [],
+    )
+
+
+def store(archive, *logs, site=None, **settings):
+    """One attempt for each log, in an edition whose pause is ten seconds."""
+    plan = a_plan(sites=[site or SHOP], **settings).model_copy(update={"public_keys": (KEY.jwk,)})
+    archive.put_plan(plan)
+    episodes = (EpisodeId(*plan.sites, "returns", "floor", n) for n in range(1, len(logs) + 1))
+    attempts = [archive.commit(an_attempt(episode)) for episode in episodes]
+    for attempt, log in zip(attempts, logs, strict=True):
+        if log:
+            archive.write(log_key(attempt), log)
+    archive.write(keys.OPT_OUTS, OptOuts(since={"cdn.example": at(50)}))
+    return attempts
+
+
+def first(**fields):
+    return a_log(sent(SHOP + "/", 1, **fields), stay=(0, 10))
+
+
+PAGE = sent(SHOP + "/", kind="document")
+POST = {"method": "POST"}
+BREACHES = {
+    "unsigned": ("signature", [a_log(sent(SHOP + "/", headers={}))]),
+    "garbled": ("signature", [a_log(sent(SHOP + "/", headers=PAGE.headers | {"signature": "("}))]),
+    "for another host": ("signature", [a_log(sent(SHOP + "/", headers=sent(CDN).headers))]),
+    "by another key": ("signature", [a_log(sent(SHOP + "/", key=SigningKey.generate()))]),
+    "expired": ("signature", [a_log(sent(SHOP + "/", signed_at=0))]),
+    "replayed": ("signature", [a_log(PAGE, PAGE)]),
+    "disguised": ("signature", [a_log(sent(SHOP + "/", identity=IDENTITY | {"bot": "Chrome"}))]),
+    "disallowed": ("robots", [a_log(sent(SHOP + "/closed"))]),
+    "disallowed, as robots": ("robots", [a_log(sent(SHOP + "/closed", kind="robots"))]),
+    "refused, yet answered": ("robots", [a_log(sent(SHOP + "/closed", refused="robots"))]),
+    "never read": ("robots", [a_log(sent("https://www.shop.example/"))]),
+    "read too long ago": ("robots", [a_log(PAGE, fetched=-86400)]),
+    "unreadable": ("robots", [a_log(PAGE, state="unreachable")]),
+    "content signal": ("robots", [a_log(PAGE, robots="Content-Signal: ai-input=no")]),
+    "opted out": ("opt_out", [a_log(sent(CDN + "/robots.txt", kind="robots"))]),
+    "private": ("private", [a_log(sent(CDN + "/", 1, address="10.0.0.1"))]),
+    "post": ("read_only", [a_log(sent(SHOP + "/save", **POST))]),
+    "cart": ("read_only", [a_log(sent(SHOP + "/cart/add"))]),
+    "mutation": ("read_only", [a_log(sent(SHOP + "/graphql", **POST, queries=["mutation { a }"]))]),
+    "after the stay": ("lease", [a_log(sent(SHOP + "/", 111))]),
+    "another site's page": ("lease", [a_log(sent(CDN + "/", 1, kind="document"))]),
+    "overlap": ("overlap", [first(), a_log(stay=(9, 20))]),
+    "overlap by requests": ("lease overlap", [first(), a_log(sent(SHOP + "/", 5), stay=None)]),
+    "pause": ("pause", [first(), a_log(stay=(19, 30))]),
+    "pause by requests": ("lease pause", [first(), a_log(sent(SHOP + "/", 15))]),
+    "retry-after": ("pause", [first(status=429, retry_after=120), a_log(PAGE)]),
+    "crawl-delay": (
+        "pause",
+        [
+            a_log(sent(SHOP + "/", 1), stay=(0, 10), robots="User-agent: *\nCrawl-delay: 95"),
+            a_log(),
+        ],
+    ),
+}
+
+
+@pytest.mark.parametrize("name", BREACHES)
+def test_a_planted_breach_is_found_under_its_rule_alone(archive, name):
+    rules, logs = BREACHES[name]
+    store(archive, *logs)
+    assert audit(archive).broken == dict.fromkeys(rules.split(), 1)
+
+
+def test_the_command_exits_3_on_each_kind_of_breach(archive):
+    kinds = {rule: logs for rule, logs in BREACHES.values() if " " not in rule}
+    assert len(kinds) == 8
+    for rule, logs in kinds.items():
+        archive.name = rule.replace("_", "-")
+        store(archive, *logs, name=archive.name)
+        arguments = ["audit", archive.name, "--store", archive.store.location]
+        done = CliRunner().invoke(build_app("audit"), arguments)
+        assert done.exit_code == 3
+        assert f"  {rule}  " in done.stdout
+        assert "1 breach found." in done.stdout
+    houseguest(*arguments, expect=3)
+
+
+def test_what_the_rules_allow_is_no_breach(archive):
+    in_grace = 50 + OPT_OUT_GRACE.total_seconds() - 1
+    held_back = Request(at=at(102), method="PUT", url=SHOP, kind="data", refused="read_only")
+    back_again = a_log(sent(SHOP + "/", 21), stay=(20, 22))
+    stays = (*back_again.stays, Stay(site="shop.example", began_at=at(23), ended_at=at(24)))
+    store(
+        archive,
+        first(),
+        back_again.model_copy(update={"stays": stays}),
+        a_log(
+            sent(CDN + "/a.js", in_grace),
+            sent(SHOP + "/closed/a.png", kind="image"),
+            sent(SHOP + "/api/search?q=1", **POST),
+            sent(SHOP + "/graphql", **POST, queries=["{ a }"]),
+            held_back,
+        ),
+        site={"url": SHOP, "allow_post": ["/api/search"]},
+        etiquette={"robots": "documents"},
+    )
+    found = audit(archive)
+    assert found.breaches == ()
+    assert (found.requests, found.refused, found.shortest_pause) == (6, {"read_only": 1}, 10)
+
+
+def test_logs_without_attempts_count_and_attempts_without_logs_are_named(archive):
+    attempts = store(archive, first(), None)
+    lost = attempts[1].model_copy(update={"number": 2})
+    archive.write(log_key(lost), a_log(sent(SHOP + "/closed")))
+    planned = RequestLog(requests=[sent(SHOP + "/robots.txt", kind="robots", headers={})])
+    archive.write(keys.robots_reading("shop.example", T0), planned)
+
+    found = audit(archive)
+    assert (found.logs, found.attempts, found.attempts_without_log) == (3, 2, 1)
+    assert found.broken == {"robots": 1, "signature": 1}
+    sampled = audit(archive, attempts=attempts)
+    assert (sampled.logs, sampled.attempts_without_log, sampled.clean) == (1, 1, True)
+
+
+def test_a_site_owners_audit_holds_only_what_that_site_received(archive):
+    store(archive, a_log(sent(SHOP + "/closed"), sent(CDN + "/a.js", 1, size=7)))
+    location = archive.store.location
+    done = houseguest("audit", "test", "--store", location, "--site", CDN, "--json")
+    found = json.loads(done.stdout)
+    assert (found["site"], found["clean"], found["requests"]) == ("cdn.example", True, 1)
+    assert found["bytes_received"] == 7
+    assert "shop.example" not in done.stdout
+    assert "no edition named" in houseguest("audit", "other", "--store", location, expect=2).stderr
+
+
+@pytest.mark.parametrize("form", ["string", "dictionary"])
+async def test_a_real_gates_logs_are_clean_and_count_what_the_site_saw(archive, serve, form):
+    site = serve("shop.localhost", {"/robots.txt": CLOSED, "*": "Hello"}, https=True)
+    settings = {"identity": IDENTITY | {"signature_form": form}, "etiquette": {"pause": 0}}
+    house, logs = a_gatehouse(KEY, **settings), []
+    for _ in range(2):
+        episode = await Visit(house, site).open()
+        for path in ("/", "/closed", "/cart/add"):
+            await episode.page(site.url + path)
+        await episode.fetch(f"{site.url}/graphql", "POST", json={"query": "{ a }"})
+        logs.append((await episode.close()).log)
+    store(archive, *logs, site=site.url, **settings)
+
+    found = audit(archive)
+    assert found.breaches == ()
+    assert found.requests == found.checked["signature"] == len(site.hits) == 5
+    assert (found.sessions, found.refused) == (2, {"robots": 2, "read_only": 2})
