@@ -2,6 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := $(BIN)/pytest -q
 COMPOSE := docker compose --project-directory infra
+export HOUSEGUEST_AGENTS_HOME ?= $(CURDIR)/.tools/agents
 
 .PHONY: help setup demo lint format test test-slow test-faults test-vendors test-local-model \
 	setup-browser setup-vendors bench up demo-up down
@@ -33,9 +34,10 @@ lint: .venv/installed ## Run ruff, mypy and import-linter
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-format: .venv/installed ## Apply ruff's fixes and format
+format: .venv/installed ## Apply ruff's fixes and format, and rewrite the edition file's schema
 	$(BIN)/ruff check --fix .
 	$(BIN)/ruff format .
+	$(BIN)/houseguest schema >docs/edition.schema.json
 
 test: setup ## Run the main test suite
 	$(PYTEST) -m 'not (slow or faults or vendors or local_model)'
@@ -44,7 +46,8 @@ test-slow: setup ## Test packaging, monitoring, deployment files and long runs
 	$(PYTEST) -m slow
 
 test-faults: setup ## Break a three-node cluster in every way that it must survive
-	$(PYTEST) -m faults
+	unshare --net $$([ $$(id -u) = 0 ] || echo --map-root-user) \
+		sh -c 'ip link set lo up && exec $(PYTEST) -m faults'
 
 test-vendors: setup-vendors ## Run other vendors' real packages through the gate
 	$(PYTEST) -m vendors

@@ -8,7 +8,6 @@ missing=""
 [ -d /usr/share/doc/python3.11/html ] || missing="$missing python3.11-doc"
 command -v promtool >/dev/null || missing="$missing prometheus"
 command -v ip >/dev/null || missing="$missing iproute2"
-command -v nft >/dev/null || missing="$missing nftables"
 command -v npm >/dev/null || missing="$missing nodejs npm"
 # shellcheck disable=SC2086
 [ -z "$missing" ] || install_packages $missing

@@ -19,7 +19,7 @@ IDENTITY = {"url": "https://bench.example/bot"}
     [
         ({"repeat": 2}, {}, ["edition.yaml", "repeats"]),
         ({"identity": IDENTITY | {"key": "absent.pem"}}, {}, ["absent.pem", "keys new"]),
-        ({"identity": IDENTITY | {"key": "edition.yaml"}}, {}, ["edition.yaml", "Ed25519"]),
+        ({"identity": IDENTITY | {"key": "edition.yaml"}}, {}, ["edition.yaml", "identity.key"]),
         ({"agents": [FLOOR | {"kind": "basline"}]}, {}, ["basline", "baseline"]),
         ({"agents": [CLAUDE]}, {"ANTHROPIC_API_KEY": ""}, ["ANTHROPIC_API_KEY"]),
         ({}, {"HOUSEGUEST_CHROMIUM": "/absent"}, ["HOUSEGUEST_CHROMIUM"]),

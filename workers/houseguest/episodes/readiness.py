@@ -29,7 +29,7 @@ async def check_node(settings: Settings, agents: Sequence[AgentSpec]) -> None:
 def _check_engine(spec: AgentSpec) -> None:
     try:
         if spec.engine == "lightpanda":
-            from houseguest.browser.lightpanda import find_lightpanda
+            from houseguest.agents.apart.browsers.lightpanda import find_lightpanda
 
             find_lightpanda()
         else:

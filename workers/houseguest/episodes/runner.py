@@ -146,7 +146,7 @@ class Runner:
 
     def _session(self, engine: Engine, gate: Gate) -> AbstractAsyncContextManager[Session]:
         if engine == "lightpanda":
-            from houseguest.browser.lightpanda import open_lightpanda
+            from houseguest.agents.apart.browsers.lightpanda import open_lightpanda
 
             return open_lightpanda(self._door, gate)
         return self._browsers.session(engine, gate)
