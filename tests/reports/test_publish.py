@@ -228,6 +228,16 @@ def test_the_edition_file_loads_as_the_edition_that_ran(archive, out):
     assert draft.agent_files == {"mine": {"code/agent.py": b"print('hello')\n"}}
 
 
+def test_the_edition_file_loads_after_a_vertical_has_lost_its_sites(archive, out):
+    sites = [{"url": SHOP, "vertical": "retail"}, {"url": GONE, "vertical": "travel"}]
+    scoped = [*tasks("both", verticals=["retail", "travel"]), *tasks("trip", verticals=["travel"])]
+    archive.put_plan(a_plan(sites=sites, tasks=scoped))
+    archive.add_opt_outs([GONE])
+    write_report(archive, out)
+    (task,) = load_edition(out / "edition.yaml").edition.tasks
+    assert (task.id, task.verticals) == ("both", ("retail",))
+
+
 def test_a_large_edition_gets_a_stated_sample_and_few_reads(archive, out):
     sites, ids = [f"s{n}.example" for n in range(20)], [f"t{n}" for n in range(100)]
     outcomes = {(site, task, "floor"): "passed" for site in sites for task in ids}

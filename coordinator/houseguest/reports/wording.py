@@ -47,7 +47,9 @@ def seconds(value: float | None) -> str:
 def dollars(amount: float | None) -> str:
     if amount is None:
         return "unknown"
-    return f"${amount:,.4f}" if 0 < amount < 0.1 else f"${amount:,.2f}"
+    places = 2 if amount >= 0.1 else 3 if amount >= 0.01 else 5
+    whole, _, cents = f"{amount:,.{places}f}".partition(".")
+    return f"${whole}.{cents.rstrip('0'):0<2}"
 
 
 def counted(count: int, noun: str) -> str:

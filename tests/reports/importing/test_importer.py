@@ -82,6 +82,12 @@ def test_rows_that_come_again_are_repeats_and_the_method_says_so(imported):
     assert "count as repeats: 1" in results.plan.edition.sources[0].notes[0]
 
 
+def test_accents_are_one_name_however_stored_and_case_is_pointed_out(imported):
+    results = imported(f"{HEADER}\na.example,t,é,passed\na.example,T,e\u0301,failed")
+    assert (list(results.plan.agents), list(results.plan.tasks)) == (["é"], ["t", "T"])
+    assert "differ only in case" in results.plan.edition.sources[0].notes[0]
+
+
 @pytest.mark.parametrize("write", [write_csv, write_jsonl])
 def test_an_export_imports_to_the_same_figures(imported, archive, tmp_path, write):
     first = imported(

@@ -1,5 +1,6 @@
 import pytest
 
+from houseguest.editions.checks import RegexCheck
 from houseguest.records.trace import Trace
 from houseguest.reports.publishing.redactor import Redactor
 
@@ -32,6 +33,7 @@ def redactor():
         ("Lost GPU-box-7.", "Lost redacted-node-a."),
         ("Your IP is 203.0.113.9.", "Your IP is redacted-ip-a."),
         ("http://10.0.3.17:9000/x", "http://redacted-ip-a:9000/x"),
+        ("http://[2001:db8::17]:80/", "http://redacted-ip-a:80/"),
         ("from 2001:db8::17, on ip-10-0-3-17", "from redacted-ip-a, on redacted-ip-b"),
     ],
 )  # fmt: skip
@@ -60,6 +62,11 @@ def test_versions_ids_code_and_public_names_are_left_alone(redactor, text):
 def test_one_value_has_one_stand_in_and_two_values_have_two(redactor):
     assert redactor.text("a@x.example b@x.example") == "redacted-email-a redacted-email-b"
     assert redactor.text("B@X.example") == "redacted-email-b"
+
+
+def test_a_redacted_pattern_is_still_a_pattern(redactor):
+    check = redactor.record(RegexCheck(value="[?]token=(a|b)|x?token=(c)"))
+    assert RegexCheck(value=check.value).value.count("redacted") == 1
 
 
 def test_a_transcript_loses_secrets_by_name_and_its_images(redactor):

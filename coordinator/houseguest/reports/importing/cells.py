@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Mapping
 from datetime import UTC, datetime
 
@@ -40,7 +41,7 @@ class Cells:
 
     def name(self, column: str) -> str:
         if text := self.text(column):
-            return " ".join(text.split())
+            return " ".join(unicodedata.normalize("NFC", text).split())
         raise self.place.error(f"`{column}` is empty", "Fill it in, or remove the row.")
 
     def site(self, column: str) -> tuple[str, str | None]:

@@ -1,11 +1,13 @@
 """Recognises a file of results by its content, and stores it as an edition."""
 
 import json
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from houseguest.editions.episodes import EpisodeId
 from houseguest.editions.files.content import Content, read_content
 from houseguest.editions.files.documents import read_json_lines
-from houseguest.editions.files.place import Place
+from houseguest.editions.files.place import Place, shown
 from houseguest.editions.files.tables import find_table, missing_header, only_table, sheets_of
 from houseguest.editions.files.text import text_of
 from houseguest.editions.sources import source_of
@@ -37,15 +39,24 @@ def import_results(path: Path, archive: Archive) -> None:
     if not rows:
         raise Place(content.name).error("it holds no results", "Add a row for each episode.")
     episodes = episodes_of(rows)
-    notes = []
-    if again := sum(row.repeat is None and at.repeat > 1 for at, row in episodes.items()):
-        notes.append(f"Rows that name a site, task and agent again count as repeats: {again:,}.")
+    notes = list(_cautions(episodes))
     plan = plan_of(archive.name, episodes, source_of(content, "results", form, notes))
     records = dict(records_of(episodes, plan.created_at))
     for left_by_an_interrupted_import in list(archive.keys_under(keys.PACKS)):
         archive.store.delete(archive.key(left_by_an_interrupted_import))
     seal(archive, records)
     archive.put_plan(plan)
+
+
+def _cautions(episodes: Mapping[EpisodeId, Row]) -> Iterator[str]:
+    if again := sum(row.repeat is None and at.repeat > 1 for at, row in episodes.items()):
+        yield f"Rows that name a site, task and agent again count as repeats: {again:,}."
+    for column in ("task", "agent", "vertical", "family", "group"):
+        names = sorted({getattr(row, column) for row in episodes.values()} - {None})
+        by_case = {name.casefold(): name for name in names}
+        if odd := next((name for name in names if by_case[name.casefold()] != name), None):
+            twins = f"{shown(odd)} and {shown(by_case[odd.casefold()])}"
+            yield f"Names in `{column}` that differ only in case are kept apart, such as {twins}."
 
 
 def _refuse_to_overwrite(archive: Archive) -> None:

@@ -1,7 +1,7 @@
 """The resolved edition, as a file that a stranger can run under their own identity."""
 
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +25,8 @@ _DUMPER = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
 def write_edition_file(results: Results, files: AgentFiles, draft: Path) -> bool:
     """False when there is nothing that a stranger could run."""
     plan = results.plan
-    tasks = [task for task in plan.edition.tasks if not task.confidential]
+    used = {task.id for shard in plan.shards() for task in plan.tasks_on(shard)}
+    tasks = [task for task in plan.edition.tasks if task.id in used and not task.confidential]
     if plan.imported or not tasks:
         return False
     settings = plan.edition.settings.model_dump(
@@ -38,7 +39,8 @@ def write_edition_file(results: Results, files: AgentFiles, draft: Path) -> bool
         write_file(draft / _OPT_OUT_LIST, "".join(f"{host}\n" for host in hosts).encode())
         document["opt_out"] = [_OPT_OUT_LIST]
     document["sites"] = [_site(site) for site in plan.edition.sites]
-    document["tasks"] = [_task(task) for task in tasks]
+    verticals = {site.vertical for site in plan.edition.sites}
+    document["tasks"] = [_task(task, verticals) for task in tasks]
     document["agents"] = [_agent(agent) for agent in plan.edition.agents]
     if sources := plan.edition.sources:
         document["sources"] = [s.model_dump(mode="json", exclude_defaults=True) for s in sources]
@@ -52,7 +54,9 @@ def _site(site: Site) -> dict[str, Any]:
     return site.model_dump(mode="json", exclude_defaults=True, exclude={"customer"})
 
 
-def _task(task: Task) -> dict[str, Any]:
+def _task(task: Task, verticals: Set[str | None]) -> dict[str, Any]:
+    """A vertical may have lost all its sites to exclusions."""
+    task = task.model_copy(update={"verticals": tuple(v for v in task.verticals if v in verticals)})
     checks = [check.model_dump(mode="json", exclude_none=True) for check in task.check]
     entry = task.model_dump(mode="json", exclude_defaults=True)
     return entry | {"check": checks if len(checks) > 1 else checks[0]}

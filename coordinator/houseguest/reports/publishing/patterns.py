@@ -41,16 +41,17 @@ EMAIL = re.compile(
     r"(?![^\W_])"
 )
 
+_IPV6 = r"[23fF][0-9a-fA-F]{3}(?::[0-9a-fA-F]{0,4}){2,7}"
 ADDRESS = re.compile(
     r"(?P<it>(?<!\d)(?<!\d\.)(?:\d{1,3}\.){3}\d{1,3}(?!\d|\.\d)|"
-    r"(?<![\w:])[23fF][0-9a-fA-F]{3}(?::[0-9a-fA-F]{0,4}){2,7}(?!\w)|"
+    rf"\[{_IPV6}\]|(?<![\w:]){_IPV6}(?!\w)|"
     r"\b(?:ip|ec2)(?:-\d{1,3}){4}\b)"
 )
 BEFORE_A_VERSION = re.compile(
     r"(?:\b[vV]|\b(?i:version|release|build|firmware|ver\.):? (?:is )?|==|\b[A-Z][a-z]\w*/)$"
 )
 
-_IN_PATH = r"[^\s\"'<>|,;:)\]]"
+_IN_PATH = r"[^\s\"'<>|,;:()\[\]]"
 _MACHINE_FOLDERS = ("/home", "/Users", "/root", "/tmp", "/var", "/mnt", "/srv", "/opt", "/Volumes")
 
 

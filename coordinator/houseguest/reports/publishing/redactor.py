@@ -13,7 +13,8 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
-from houseguest.records.secrets import scrub
+from houseguest.editions.checks import RegexCheck
+from houseguest.records.secrets import secrets_in_environment
 from houseguest.reports.publishing import patterns
 
 M = TypeVar("M", bound=BaseModel)
@@ -23,8 +24,8 @@ _SHORT = 400
 # Ids, enumerations and digests, and what the operator wrote in order to publish it.
 _KEPT_FIELDS = frozenset({
     "agent_files", "attachments", "by", "ending", "episode", "episodes", "fault", "finding",
-    "headers", "id", "identity", "kind", "public_keys", "publication", "release", "sha256",
-    "site", "state", "type",
+    "headers", "id", "identity", "kind", "name", "public_keys", "publication", "release",
+    "sha256", "site", "state", "type",
 })  # fmt: skip
 # These hold paths on a site, which can look like paths on a machine.
 _SITE_PATH_FIELDS = frozenset({"allow_post", "goto", "robots", "start"})
@@ -41,6 +42,7 @@ class Redactor:
     ) -> None:
         """`kept` holds the public addresses: sites' own, and the operator's contact."""
         self._kept = {text.lower() for text in kept}
+        self._credentials = tuple(secrets_in_environment().values())
         self._nodes = patterns.whole_words(nodes)
         self._paths = patterns.local_paths(folders)
         self._stand_ins: dict[str, dict[str, str]] = defaultdict(dict)
@@ -59,6 +61,8 @@ class Redactor:
                 redacted = self._field(name, value, spare)
                 if redacted is not value and redacted != value:
                     changes[name] = redacted
+        if changes and isinstance(record, RegexCheck):
+            changes["value"] = _still_a_pattern(changes["value"])
         return record.model_copy(update=changes) if changes else record
 
     def stand_in(self, kind: str, value: str) -> str:
@@ -95,7 +99,10 @@ class Redactor:
         return self._value(value, spare)
 
     def _redact(self, text: str, spare: str) -> str:
-        text = patterns.PASSWORD_IN_URL.sub("", scrub(text))
+        for credential in self._credentials:
+            if credential in text:
+                text = text.replace(credential, self.stand_in("secret", credential.lower()))
+        text = patterns.PASSWORD_IN_URL.sub("", text)
         for pattern in patterns.SECRETS:
             text = self._replace(pattern, text, "secret")
         if "@" in text or "%40" in text:
@@ -133,13 +140,21 @@ class Redactor:
         if found["it"].startswith(("ip-", "ec2-")):
             return False
         try:
-            address = ipaddress.ip_address(found["it"].rstrip(":"))
+            address = ipaddress.ip_address(found["it"].strip("[]").rstrip(":"))
         except ValueError:
             return True
         if str(address) in self._kept or address.is_loopback or address.is_unspecified:
             return True
         before = found.string[max(0, found.start() - 24) : found.start()]
         return address.version == 4 and _is_a_version(address.packed, before)
+
+
+def _still_a_pattern(text: str) -> str:
+    """A stand-in may have taken the place of half a bracket pair."""
+    try:
+        return re.compile(text).pattern
+    except re.error:
+        return re.escape(text)
 
 
 def _is_a_version(parts: bytes, before: str) -> bool:
