@@ -51,6 +51,7 @@ class Pages:
             "title": plan.edition.settings.publication.title or plan.name,
             "summary": summary,
             "pack": pack,
+            "judged_elsewhere": plan.imported and not any(r.gradable for r in results.headline),
             "traced": {result.episode for result in traced},
             "labels": {agent.id: agent.label for agent in plan.edition.agents},
             "colours": {agent: place % 8 for place, agent in enumerate(plan.agents)},

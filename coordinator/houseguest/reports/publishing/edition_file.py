@@ -76,7 +76,7 @@ def _notes(plan: Plan, files: AgentFiles) -> Iterator[str]:
         yield f"Confidential tasks are left out: {hidden}."
     if any(site.customer for site in plan.edition.sites):
         yield "`customer: true` is left out: you may only read those sites."
-    parts = [*plan.edition.tasks, *plan.edition.agents]
+    parts: list[Task | AgentSpec] = [*plan.edition.tasks, *plan.edition.agents]
     changed = [part.id for part in parts if MARK in part.model_dump_json()]
     changed += [
         path
