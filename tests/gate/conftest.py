@@ -1,4 +1,5 @@
 import asyncio
+import socket
 
 import pytest
 
@@ -9,6 +10,22 @@ from tests.support.gates import Visit, a_gatehouse
 @pytest.fixture(scope="session")
 def key(signing_key):
     return SigningKey.from_pem(signing_key.pem)
+
+
+@pytest.fixture
+def example_hosts(monkeypatch):
+    """Leads `*.example` to loopback and no other name anywhere. Lists the names asked for."""
+    asked = []
+
+    def getaddrinfo(host, port, *_, **__):
+        if host != "127.0.0.1":
+            asked.append(host)
+            if not host.endswith(".example"):
+                raise socket.gaierror
+        return [(socket.AF_INET, socket.SOCK_STREAM, 6, "", ("127.0.0.1", port))]
+
+    monkeypatch.setattr(socket, "getaddrinfo", getaddrinfo)
+    return asked
 
 
 @pytest.fixture

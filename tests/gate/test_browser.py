@@ -2,7 +2,6 @@
 
 import asyncio
 import gzip
-import socket
 from pathlib import Path
 from urllib.parse import urlencode
 
@@ -34,15 +33,8 @@ TYPES = {
 
 
 @pytest.fixture(autouse=True)
-async def example_hosts(monkeypatch):
-    """`*.example` leads to loopback. Over plain HTTP, Chromium sends it no Sec-Fetch headers."""
-
-    async def getaddrinfo(host, port, **options):
-        if not host.endswith(".example"):
-            raise socket.gaierror
-        return [(socket.AF_INET, socket.SOCK_STREAM, 6, "", ("127.0.0.1", port))]
-
-    monkeypatch.setattr(asyncio.get_running_loop(), "getaddrinfo", getaddrinfo)
+def unhurried(monkeypatch, example_hosts):
+    """Over plain HTTP, Chromium sends `*.example` no Sec-Fetch headers, unlike `*.localhost`."""
     monkeypatch.setattr(session, "LOAD_SECONDS", 60)
 
 
@@ -168,7 +160,7 @@ async def test_hostile_start_pages_end_with_a_reason_and_the_next_episode_runs(h
     bomb = gzip.compress(b" " * 20_000_000, 1)
     headers = {"Content-Encoding": "gzip", "Content-Type": "text/html"}
     hostile = {
-        "/endless": (stream(b"<!-- padding -->" * 1000), "size cap of 2.5 MB"),
+        "/endless": (stream(b"<p>More" + b" " * 100_000), "size cap of 2.5 MB"),
         "/bomb": (lambda _: web.Response(body=bomb, headers=headers), "size cap of 2.5 MB"),
         "/loop": (redirect("/loop"), "redirect loop"),
     }
@@ -200,7 +192,7 @@ async def test_a_site_that_opts_out_mid_episode_hears_no_more(harness, serve):
         opt_outs.append("shop.example")
         return web.Response()
 
-    page = "<script>(async () => { for (;;) await fetch('/poll') })()</script><link rel=icon href=data:,>"
+    page = "<script>(async () => { for (;;) await fetch('/poll') })()</script>"
     site = serve("shop.example", {"/": page, "/poll": poll})
     ran = await harness.run(site.url, {"reference": [{"wait": 60}]}, opt_outs=opt_outs)
     assert (ran.outcome, site.paths.count("/poll")) == ("disallowed", 1)

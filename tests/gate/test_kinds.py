@@ -4,7 +4,8 @@ from houseguest.gate.contract import FRAME_MARKER
 from houseguest.gate.kinds import Sorter
 from houseguest.gate.messages import Entry
 
-OURS = {"user-agent": "ours", "referer": "http://shop.example/", "accept": "*/*"}
+BORROWED = {"user-agent": "ours", "accept": "*/*"}
+OURS = BORROWED | {"proxy-connection": "keep-alive", "referer": "http://shop.example/"}
 HTML = {"accept": "text/html,*/*"}
 
 
@@ -19,6 +20,8 @@ HTML = {"accept": "text/html,*/*"}
         ("http://a.example/", OURS | HTML, "document"),
         ("http://a.example/a.js?v=1", OURS, "script"),
         ("http://a.example/api", OURS, "data"),
+        ("http://a.example/api", BORROWED | {"proxy-connection": "keep-alive"}, "data"),
+        ("http://a.example/api", BORROWED, "document"),
         ("http://a.example/logo", OURS | {"accept": "image/avif,*/*"}, "image"),
         ("https://a.example/api", OURS, "document"),
         ("https://a.example/api", OURS | {"user-agent": "Lightpanda/1.0"}, "data"),

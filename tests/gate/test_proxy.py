@@ -2,8 +2,8 @@
 
 import asyncio
 import gzip
-import socket
 import zlib
+from types import SimpleNamespace
 
 import pytest
 import uvloop
@@ -233,19 +233,12 @@ async def test_a_private_origin_must_be_listed_with_its_scheme_and_port(serve, v
     assert site.hits == unlisted.hits == []
 
 
-async def test_a_name_is_resolved_once_and_that_address_is_used(serve, visit, monkeypatch):
+async def test_a_name_is_resolved_once_and_that_address_is_used(serve, visit, example_hosts):
     site, unlisted = serve("shop.example", {"/": "Hello"}), serve("inside.example", {"/": "No"})
-    asked = []
-
-    async def getaddrinfo(host, port, **options):
-        asked.append(host)
-        return [(socket.AF_INET, socket.SOCK_STREAM, 6, "", ("127.0.0.1", port))]
-
     episode = await visit(site)
-    monkeypatch.setattr(asyncio.get_running_loop(), "getaddrinfo", getaddrinfo)
     assert (await episode.page(site.url)).text == "Hello"
     assert rule_of(await episode.page(unlisted.url)) == "private"
-    assert (asked, unlisted.hits) == (["shop.example", "inside.example"], [])
+    assert (example_hosts, unlisted.hits) == (["shop.example", "inside.example"], [])
 
 
 @pytest.mark.parametrize(
@@ -319,3 +312,21 @@ async def test_notices_are_few_and_plain(serve, visit):
         "the site's robots.txt disallows it. The same went for 2 more.",
     ]
     assert episode.gate.take_notices() == []
+
+
+async def test_a_name_that_does_not_resolve_is_unreachable(visit, example_hosts):
+    site = SimpleNamespace(url="https://shop.invalid")
+    episode = await visit(site)
+    await episode.page(site.url)
+    stop = episode.gate.started()
+    assert (stop.ending, "could not be resolved" in stop.reason) == ("unreachable", True)
+
+
+async def test_a_request_does_not_wait_behind_one_that_never_ends(serve, visit):
+    site = serve("shop.localhost", {"/": "Hi", "/slow": lambda _: asyncio.Event().wait()}, True)
+    episode = await visit(site)
+    slow = asyncio.ensure_future(episode.fetch(f"{site.url}/slow"))
+    await until(lambda: "/slow" in site.paths)
+    answers = await asyncio.gather(*(episode.fetch(site.url) for _ in range(20)))
+    assert ({answer.text for answer in answers}, slow.done()) == ({"Hi"}, False)
+    slow.cancel()

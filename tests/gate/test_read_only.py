@@ -11,6 +11,8 @@ from tests.support.gates import rule_of
 QUERY, MUTATION = "query Q { shop { name } }", "mutation M { buy { id } }"
 
 ACTIONS = (
+    "/graphql?" + urlencode({"query": "mutation,M # name\n($a: ID) { buy }"}),
+    "/graphql?" + urlencode({"batch": json.dumps([{"query": "mutation\n{ buy }"}])}),
     *("/cart/add", "/cart/add?id=1", "/cart/add.js", "/cart/add/7", "/en-gb/Basket/Remove"),
     *("/cart/%61dd", "/cart/%2561dd", "/cart//add", "/x/../cart/./add", "/cart;a=1/add"),
     *("/cart%2Fadd", "/cart\\add", "/addToCart.php", "/add_to_basket/1", "/cart/123:1"),
@@ -24,6 +26,7 @@ ACTIONS = (
     "/graphql?" + urlencode({"operationName": "AddToCart", "extensions": "{}"}),
 )
 READINGS = (
+    "/plans?" + urlencode({"filter": '{"type": "subscription"}'}),
     *("/", "/cart", "/cart.js", "/cart/address", "/help/checkout", "/help/checkout-faq"),
     *("/js/add-to-cart.min.js", "/checkout/styles.css", "/img/cart/add.png", "/subscribe"),
     *("/search?q=add+to+cart", "/search?query=mutation+testing", "/search?q=/cart/add"),

@@ -2,10 +2,16 @@
 
 import asyncio
 import socket
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 
 from houseguest.editions.domains import is_address
 from houseguest.gate.messages import Endpoint, Failure, Refusal
+
+# The loop's own resolver has as few as four threads, and dead domains would hold them all while
+# live ones timed out in the queue.
+_RESOLVERS = ThreadPoolExecutor(64, "resolver")
 
 _CARRY_IPV4 = (ip_network("::ffff:0:0/96"), ip_network("64:ff9b::/96"))
 _GLOBAL_UNICAST = ip_network("2000::/3")
@@ -38,7 +44,8 @@ async def resolve(host: str, seconds: float) -> list[str]:
         return ["127.0.0.1", "::1"]
     try:
         async with asyncio.timeout(seconds):
-            found = await asyncio.get_running_loop().getaddrinfo(host, 0, type=socket.SOCK_STREAM)
+            look_up = partial(socket.getaddrinfo, host, 0, type=socket.SOCK_STREAM)
+            found = await asyncio.get_running_loop().run_in_executor(_RESOLVERS, look_up)
     except (OSError, UnicodeError):
         raise Failure(f"the name {host} could not be resolved") from None
     return sorted(dict.fromkeys(str(info[4][0]) for info in found), key=lambda one: ":" in one)

@@ -75,7 +75,9 @@ class Mint:
             x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH]),
         )
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-        context.num_tickets = 0
+        # This leg never leaves the machine. Resuming TLS 1.2 takes a tenth of the CPU of any
+        # TLS 1.3 handshake, and a page opens six connections to a host.
+        context.maximum_version = ssl.TLSVersion.TLSv1_2
         with tempfile.NamedTemporaryFile() as file:  # The ssl module loads only from a file.
             file.write(self._key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption()))
             file.write(certificate)

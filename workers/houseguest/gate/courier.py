@@ -21,7 +21,7 @@ from houseguest.gate.messages import (
     head_bytes,
 )
 from houseguest.gate.pauses import retry_after
-from houseguest.gate.pool import Pool
+from houseguest.gate.pool import TURN_SECONDS, Pool
 from houseguest.gate.read_only import READING_METHODS
 from houseguest.gate.signing import Signer
 from houseguest.gate.upstream import Reply, Upstream
@@ -92,7 +92,7 @@ class Courier:
 
     async def _connection(self, entry: Entry, reuse: bool) -> Upstream:
         """A connection on which the request may leave now, if nothing is awaited first."""
-        endpoint = entry.endpoint
+        endpoint, patient_until = entry.endpoint, time.monotonic() + TURN_SECONDS
         while True:
             self.check(endpoint)
             if self.clearance and not self.clearance.cleared(entry):
@@ -100,6 +100,8 @@ class Courier:
                 continue
             if reuse and (connection := self.pool.idle(endpoint)):
                 return connection
+            if reuse and await self.pool.turn(endpoint, patient_until):
+                continue
             connection = await self.pool.connect(
                 endpoint, await self.addresses(endpoint), self.check
             )
@@ -140,7 +142,7 @@ class Courier:
 def outgoing(entry: Entry, headers: Headers, body: bytes) -> Headers:
     """The headers that the site gets. Who is asking is said by the gate, never by the client."""
     passed = [pair for pair in headers if pair[0].lower().replace("_", "-") not in _NOT_PASSED_ON]
-    ranged = any(name.lower() == "range" for name, _ in passed)
+    ranged = not {"Range", "range"}.isdisjoint(dict(passed))
     passed.append(("Accept-Encoding", "identity" if ranged else ACCEPTED_ENCODINGS))
     if body or entry.method not in READING_METHODS:
         passed.append(("Content-Length", str(len(body))))

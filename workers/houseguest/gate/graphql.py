@@ -10,7 +10,8 @@ _JSON_TYPES = ("application/json", "application/graphql+json")
 _MEMBERS = frozenset({"query", "variables", "operationName", "extensions"})
 _LONGEST_BODY = 200_000
 _MOST_TOKENS = 20_000
-_LOOKS_LIKE_A_MUTATION = re.compile(r"\b(mutation|subscription)\b")
+_GAP = r"(?:[\s,\ufeff]|\\[nrt])*+"
+_LOOKS_LIKE_A_MUTATION = re.compile(rf"\b(mutation|subscription)\b{_GAP}(\w++{_GAP})?[({{@#]")
 
 
 @lru_cache(maxsize=64)

@@ -72,21 +72,24 @@ class Sorter:
         accept = fields.get("accept", "")
         if "text/html" in accept and "x-requested-with" not in fields:
             return "document"
-        if not {"referer", "origin"} & fields.keys() and not self._is_browser(endpoint, fields):
+        of_a_browser = self._is_browser(endpoint, fields)
+        if not (of_a_browser or "referer" in fields or "origin" in fields):
             return "image" if accept.startswith("image/") else "document"
         named = (kind for prefix, kind in _BY_ACCEPT.items() if accept.startswith(prefix))
         extension = target.partition("?")[0].rpartition(".")[2].lower()
         if kind := next(named, _BY_EXTENSION.get(extension)):
             return kind
         by_script = method != "GET" or "origin" in fields or "x-requested-with" in fields
-        by_page = "referer" in fields and self._is_browser(endpoint, fields)
-        return "data" if by_script or by_page else "document"
+        return "data" if by_script or of_a_browser else "document"
 
     def _is_browser(self, endpoint: Endpoint, fields: Mapping[str, str]) -> bool:
         """A browser asks for a page with `Accept: text/html`. Any other client may not."""
         user_agent = fields.get("user-agent", "")
-        ours = user_agent == self._user_agent and not _gets_fetch_metadata(endpoint)
-        return ours or user_agent.startswith("Lightpanda/")
+        if user_agent.startswith("Lightpanda/"):
+            return "referer" in fields
+        # An agent's HTTP library may borrow the user agent, but hardly this header too.
+        chromium = user_agent == self._user_agent and fields.get("proxy-connection") == "keep-alive"
+        return chromium and not _gets_fetch_metadata(endpoint)
 
 
 def is_surely_a_page(fields: Mapping[str, str]) -> bool:

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import Callable, Coroutine
 from typing import Any
 
@@ -9,7 +10,6 @@ from houseguest.editions.domains import host_of
 from houseguest.gate.contract import Stop, Terms
 from houseguest.gate.courier import refuse_opted_out
 from houseguest.gate.messages import Endpoint, Refusal
-from houseguest.records.record import now
 
 logger = logging.getLogger(__name__)
 
@@ -26,7 +26,7 @@ class Latch:
         self._stopped = asyncio.Event()
         self.is_shut = False
         self.stop: Stop | None = None
-        self.valid_at = now()
+        self.valid_at = time.time()
         """The last moment at which the gate was open and its leases were known to be valid."""
 
     def check(self, endpoint: Endpoint) -> None:
@@ -48,7 +48,7 @@ class Latch:
 
     def _check_lease(self) -> None:
         if not self.is_shut:
-            moment = now()
+            moment = time.time()
             if self._terms.leases.valid():
                 self.valid_at = moment
             else:

@@ -3,15 +3,21 @@
 import asyncio
 import os
 import ssl
+import time
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial
 
+from houseguest.gate.bell import Bell
 from houseguest.gate.messages import Endpoint, Failure
 from houseguest.gate.upstream import Reply, Upstream
 
 _IDLE_KEPT = 48
 _ADDRESSES_TRIED = 3
 _POLL_SECONDS = 0.02
+TURN_SECONDS = 0.025
+"""How long a request may wait for a busy connection. A handshake costs as much CPU as several
+requests, for the site as well, and a site that is close by frees a connection sooner."""
 
 Which = Callable[[Endpoint], bool]
 
@@ -22,6 +28,7 @@ class Pool:
         self._connect_seconds = connect_seconds
         self._idle: list[Upstream] = []
         self._in_flight: set[Reply] = set()
+        self._freed: dict[Endpoint, Bell] = defaultdict(Bell)
 
     def idle(self, endpoint: Endpoint) -> Upstream | None:
         for connection in reversed(self._idle):
@@ -29,6 +36,14 @@ class Pool:
                 self._idle.remove(connection)
                 return connection
         return None
+
+    async def turn(self, endpoint: Endpoint, until: float) -> bool:
+        """Wait for a busy connection to fall idle, until this time on the monotonic clock."""
+        busy = (reply.connection.endpoint == endpoint for reply in self._in_flight)
+        seconds = until - time.monotonic()
+        if not (endpoint.secure and seconds > 0 and any(busy)):
+            return False
+        return await self._freed[endpoint].heard(seconds)
 
     async def connect(
         self, endpoint: Endpoint, addresses: Sequence[str], check: Callable[[Endpoint], None]
@@ -73,6 +88,7 @@ class Pool:
             return
         connection.listen(True)
         self._idle.append(connection)
+        self._freed[connection.endpoint].ring()
         if len(self._idle) > _IDLE_KEPT:
             self._idle.pop(0).abort()
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import ssl
+from datetime import UTC, datetime
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -26,7 +27,7 @@ from houseguest.records.requests import Request, RobotsFile
 if TYPE_CHECKING:
     from houseguest.gate.gatehouse import Gatehouse
 
-_WATCH_SECONDS = 0.1
+_WATCH_SECONDS = 0.25
 
 
 class Proxy:
@@ -97,7 +98,9 @@ class Proxy:
 
     def record(self) -> GateRecord:
         return GateRecord(
-            log=self._ledger.log(self._stays.record(until=self._latch.valid_at)),
+            log=self._ledger.log(
+                self._stays.record(until=datetime.fromtimestamp(self._latch.valid_at, UTC))
+            ),
             warc=self._warc.to_bytes(),
             hindered=self._ledger.hindered,
             refusals=dict(self._ledger.refusals),

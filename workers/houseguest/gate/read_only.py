@@ -1,7 +1,8 @@
 """Rule 5: a request may only read. When in doubt, it is taken to write."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from itertools import chain
 from urllib.parse import parse_qsl, unquote_to_bytes
 
 from houseguest.editions.sites import Site
@@ -36,7 +37,7 @@ def why_it_writes(
         return None
     path, _, query = target.partition("?")
     parameters = [(name.lower(), value) for name, value in parse_qsl(query)] if query else []
-    if override := _override([*(fields or {}).items(), *parameters]):
+    if override := _override(chain((fields or {}).items(), parameters)):
         return f"it asks to be treated as a {override[:20]}"
     if method == "POST" and owner and path in owner.allow_post:
         hidden = _OVERRIDE_IN_BODY.search(unquote_to_bytes(body))
@@ -53,7 +54,7 @@ def why_it_writes(
     return f"a {method} could change something"
 
 
-def _override(pairs: list[tuple[str, str]]) -> str | None:
+def _override(pairs: Iterable[tuple[str, str]]) -> str | None:
     for name, value in pairs:
         named = "method" in name and (name in _OVERRIDES or name.replace("_", "-") in _OVERRIDES)
         if named and value.upper() not in READING_METHODS:

@@ -41,6 +41,8 @@ class Relay:
 
     async def run(self) -> Wall | None:
         """Relay all but the response's end, or stop at a wall. Raises Failure."""
+        if self.reply.complete and self._body.length is not None:  # Nothing is left to wait for.
+            return await self._run()
         try:
             async with asyncio.timeout(self.caps.response_seconds):
                 return await self._run()

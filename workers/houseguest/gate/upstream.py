@@ -1,12 +1,12 @@
 """One connection to a site, and the response that is arriving on it. httptools does the parsing."""
 
 import asyncio
-from contextlib import suppress
 from typing import cast
 
 import httptools
 
 from houseguest.gate import caps
+from houseguest.gate.bell import Bell
 from houseguest.gate.messages import Endpoint, Failure, Headers, fields_of
 
 _BUFFERED = 256_000
@@ -27,7 +27,7 @@ class Reply:
         self.received = 0
         """Bytes on the wire, head and framing included."""
         self._body = bytearray()
-        self._changed = asyncio.Event()
+        self._changed = Bell()
         self._parser = httptools.HttpResponseParser(self)
         # Browsers put up with these. The gate frames the response anew, so they go no further.
         self._parser.set_dangerous_leniencies(
@@ -55,18 +55,12 @@ class Reply:
 
     async def more(self, seconds: float) -> bool:
         """Wait for more of the response, or its end. False if the site stayed silent."""
-        if self._body or self.over:
-            return True
-        self._changed.clear()
-        with suppress(TimeoutError):
-            async with asyncio.timeout(seconds):
-                await self._changed.wait()
-        return self._changed.is_set()
+        return bool(self._body) or self.over or await self._changed.heard(seconds)
 
     def cut(self, failure: Failure) -> None:
         if not self.over:
             self.failure = failure
-            self._changed.set()
+            self._changed.ring()
             self.connection.abort()
 
     def feed(self, data: bytes) -> None:
@@ -80,7 +74,7 @@ class Reply:
             self.cut(Failure(f"the response's headers are over {caps.HEAD_BYTES // 1000} kB"))
         if len(self._body) > _BUFFERED and not self.over:
             self.connection.listen(False)
-        self._changed.set()
+        self._changed.ring()
 
     def hung_up(self, cleanly: bool) -> None:
         chunked = "chunked" in self.fields.get("transfer-encoding", "").lower()
@@ -90,7 +84,7 @@ class Reply:
             and not (self.over or chunked or "content-length" in self.fields)
         ):
             self.complete = True
-            self._changed.set()
+            self._changed.ring()
         self.cut(Failure("the site closed the connection before its response was complete"))
 
     def on_message_begin(self) -> None:
