@@ -2,6 +2,7 @@
 
 import asyncio
 import gzip
+import socket
 import zlib
 from types import SimpleNamespace
 
@@ -9,7 +10,10 @@ import pytest
 import uvloop
 from aiohttp import web
 
+from houseguest.gate.certificates import site_trust
 from houseguest.gate.contract import FRAME_MARKER
+from houseguest.gate.messages import endpoint_of
+from houseguest.gate.pool import Pool
 from tests.support.gates import Visit, a_gatehouse, rule_of, until
 from tests.support.websites import Authority, Website
 
@@ -43,6 +47,31 @@ def test_it_works_on_uvloop_too(serve, key):
 
     with asyncio.Runner(loop_factory=uvloop.new_event_loop) as runner:
         assert runner.run(browse()) == ([3_000_000] * 2, None)
+
+
+@pytest.mark.parametrize("head", [b"", b"Content-Length: 700000\r\n"], ids=["unsized", "sized"])
+def test_a_body_is_whole_though_the_site_hangs_up_while_reading_is_paused(authority, head):
+    def answer(listener):
+        connection, _ = listener.accept()
+        with authority.context_for("shop.localhost").wrap_socket(connection, True) as secured:
+            secured.recv(65536)
+            secured.sendall(b"HTTP/1.0 200 OK\r\n" + head + b"\r\n" + bytes(700_000))
+
+    async def read_late(listener):
+        endpoint = endpoint_of(f"https://shop.localhost:{listener.getsockname()[1]}")
+        answering = asyncio.ensure_future(asyncio.to_thread(answer, listener))
+        connection = await Pool(site_trust(), 60).connect(endpoint, ["127.0.0.1"], lambda _: None)
+        reply, size = connection.send("GET", b"GET / HTTP/1.1\r\n\r\n", upgrading=False), 0
+        await asyncio.wait([answering], timeout=1)
+        while not reply.drained:
+            await reply.more(60)
+            size += len(reply.take())
+        await answering
+        return size
+
+    loop = asyncio.Runner(loop_factory=uvloop.new_event_loop)
+    with socket.create_server(("127.0.0.1", 0)) as listener, loop:
+        assert loop.run(read_late(listener)) == 700_000
 
 
 async def test_the_client_cannot_say_who_is_asking(serve, visit, signing_key):

@@ -30,6 +30,7 @@ WALLS = [
     ("Imperva", 200, {}, "<p>Request unsuccessful. Incapsula incident ID: 123-456"),
     ("reCAPTCHA", 429, {}, ARTICLE + WIDGET),
     ("reCAPTCHA", 200, {}, f"<form>{WIDGET}<input type=submit></form>"),
+    ("reCAPTCHA", 200, {}, f"<p>Confirm that you are not automated{WIDGET}"),
     ("hCaptcha", 503, {}, '<iframe src="https://newassets.hcaptcha.com/c"></iframe>'),
     ("Turnstile", 200, {}, '<h1>Please verify that you are human</h1><div class="cf-turnstile">'),
 ]

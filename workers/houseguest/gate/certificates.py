@@ -1,11 +1,10 @@
-"""TLS on both legs: throwaway certificates for the browser, and real checks on the site's."""
+"""Throwaway certificates for the browser, and real checks on the site's."""
 
 import base64
 import hashlib
 import os
 import ssl
 import tempfile
-from contextlib import suppress
 from datetime import timedelta
 from functools import lru_cache
 from ipaddress import ip_address
@@ -27,7 +26,6 @@ from houseguest.errors import UserError
 from houseguest.records.record import now
 
 _HOSTS_KEPT = 512
-_LARGEST_READ = 65536
 
 
 def site_trust() -> ssl.SSLContext:
@@ -104,35 +102,3 @@ class Mint:
             critical = isinstance(extension, x509.BasicConstraints | x509.KeyUsage)
             builder = builder.add_extension(extension, critical)
         return builder.sign(self._authority_key, hashes.SHA256()).public_bytes(Encoding.PEM)
-
-
-class TlsEnd:
-    """The gate's end of a tunnel.
-
-    The event loop's own TLS cannot be used: only a tunnel's first byte says whether it holds TLS
-    at all, and `start_tls` takes no bytes that were already read.
-    """
-
-    def __init__(self, context: ssl.SSLContext) -> None:
-        self._incoming, self._outgoing = ssl.MemoryBIO(), ssl.MemoryBIO()
-        self._tls = context.wrap_bio(self._incoming, self._outgoing, server_side=True)
-
-    def receive(self, data: bytes) -> bytes:
-        """The plain text in these bytes, if any. Raises ssl.SSLError."""
-        self._incoming.write(data)
-        plain = b""
-        with suppress(ssl.SSLWantReadError):
-            while self._incoming.pending and (more := self._tls.read(_LARGEST_READ)):
-                plain += more
-        return plain
-
-    def send(self, plain: bytes = b"") -> bytes:
-        """The bytes to put on the wire: this text, and whatever the handshake has to say."""
-        if plain:
-            self._tls.write(plain)
-        return self._outgoing.read()
-
-    def goodbye(self) -> bytes:
-        with suppress(ssl.SSLError):
-            self._tls.unwrap()
-        return self._outgoing.read()

@@ -2,12 +2,13 @@
 
 import asyncio
 import ssl
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Protocol, cast
 
-from houseguest.gate.certificates import TlsEnd
 from houseguest.gate.messages import Ask, Headers, head_bytes
 from houseguest.gate.reader import Reader, Unreadable
+from houseguest.gate.tls import TlsEnd
 
 _TLS_HANDSHAKE = 0x16
 
@@ -36,6 +37,7 @@ class Client(asyncio.Protocol):
         self._task: asyncio.Task[None] | None = None
         self._writable = asyncio.Event()
         self._writable.set()
+        self._pipe: Callable[[bytes], None] | None = None
         self._unsent: list[bytes] = []
         self._chunked = self._last = False
         self.answering = False
@@ -69,6 +71,9 @@ class Client(asyncio.Protocol):
             if self._tls:
                 data = self._tls.receive(data)
                 self._transport.write(self._tls.send())
+            if self._pipe:
+                self._pipe(data)
+                return
             rest = self._reader.feed(data)
         except (ssl.SSLError, Unreadable):
             self.abort()
@@ -108,6 +113,11 @@ class Client(asyncio.Protocol):
         elif self._chunked:
             framing.append(("Transfer-Encoding", "chunked"))
         self._unsent = [head_bytes(f"HTTP/1.1 {status} {reason}", headers + framing)]
+
+    def switch(self, headers: Headers, pipe: Callable[[bytes], None]) -> None:
+        """Accept an upgrade, in place of `begin`. All that the client sends now goes to `pipe`."""
+        self._chunked, self._pipe = False, pipe
+        self._unsent = [head_bytes("HTTP/1.1 101 Switching Protocols", headers)]
 
     def write(self, chunk: bytes) -> None:
         if chunk:

@@ -13,6 +13,7 @@ from houseguest.gate.caps import Caps
 from houseguest.gate.contract import FRAME_MARKER
 from houseguest.gate.messages import (
     HOP_BY_HOP,
+    UPGRADE,
     Endpoint,
     Entry,
     Failure,
@@ -23,8 +24,9 @@ from houseguest.gate.messages import (
 from houseguest.gate.pauses import retry_after
 from houseguest.gate.pool import TURN_SECONDS, Pool
 from houseguest.gate.read_only import READING_METHODS
+from houseguest.gate.reply import Reply
 from houseguest.gate.signing import Signer
-from houseguest.gate.upstream import Reply, Upstream
+from houseguest.gate.upstream import Upstream
 from houseguest.records.opt_outs import OptOuts
 
 _NOT_PASSED_ON = HOP_BY_HOP | {
@@ -121,7 +123,7 @@ class Courier:
         if first_try:
             self.log(entry)
         head = head_bytes(f"{entry.method} {entry.target} HTTP/1.1", outgoing(entry, headers, body))
-        return self.pool.send(connection, entry.method, head + body)
+        return self.pool.send(connection, entry, head + body)
 
     async def _answered(self, reply: Reply, entry: Entry) -> bool:
         """Wait for the head. False if the request met a stale connection, and may be repeated."""
@@ -144,6 +146,8 @@ def outgoing(entry: Entry, headers: Headers, body: bytes) -> Headers:
     passed = [pair for pair in headers if pair[0].lower().replace("_", "-") not in _NOT_PASSED_ON]
     ranged = not {"Range", "range"}.isdisjoint(dict(passed))
     passed.append(("Accept-Encoding", "identity" if ranged else ACCEPTED_ENCODINGS))
+    if entry.kind == "websocket":
+        passed += UPGRADE
     if body or entry.method not in READING_METHODS:
         passed.append(("Content-Length", str(len(body))))
     return [("Host", entry.endpoint.authority), *(entry.identity or {}).items(), *passed]

@@ -12,11 +12,13 @@ from houseguest.gate.latch import Latch
 from houseguest.gate.ledger import Ledger, sentence
 from houseguest.gate.messages import Ask, Entry, Failure, Refusal, endpoint_of
 from houseguest.gate.relay import Relay
+from houseguest.gate.reply import SWITCHED, Reply
 from houseguest.gate.robots_fetch import location_of
 from houseguest.gate.rules import Rules, WalledRobots
 from houseguest.gate.stays import Stays
 from houseguest.gate.trail import Trail
 from houseguest.gate.warc import Warc
+from houseguest.gate.websocket import pipe
 from houseguest.records.attempt import Wall
 
 _OWN_HEADERS = [
@@ -82,18 +84,23 @@ class Exchange:
         hops = self.trail.arrived(entry, is_surely_a_page(ask.fields))
         self.trail.refuse_loop(hops)
         await self.rules.apply(entry, ask)
-        courier = self.rules.courier
         with self.stays.using(entry):
-            async with courier.send(entry, ask.headers, ask.body) as reply:
+            async with self.rules.courier.send(entry, ask.headers, ask.body) as reply:
                 self.ledger.heard(entry)
                 if location := location_of(entry.url, reply):
                     self.trail.redirected(entry, location, hops)
-                with self.warc.capturing(entry, ask, reply) as capture:
-                    wall = await Relay(entry, reply, client, courier.caps, capture).run()
+                wall = await self._pass_back(entry, ask, reply, client)
         if wall:
             self._stop_at(wall)
             raise Failure(f"it is a {wall.vendor} wall, so the visit ends here")
         client.end()
+
+    async def _pass_back(self, entry: Entry, ask: Ask, reply: Reply, client: Client) -> Wall | None:
+        if reply.status == SWITCHED:
+            await pipe(entry, reply, client, self.rules.courier)
+            return None
+        with self.warc.capturing(entry, ask, reply) as capture:
+            return await Relay(entry, reply, client, self.rules.courier.caps, capture).run()
 
     def _fall_short(self, entry: Entry, problem: Refusal | Failure) -> None:
         entry.fell_short(problem)

@@ -38,6 +38,11 @@ def may_mutate(text: str) -> bool:
     return "{" in text and bool(_LOOKS_LIKE_A_MUTATION.search(text)) and not only_queries(text)
 
 
+def may_be_sent_as(content_type: str, body: bytes) -> bool:
+    """A quick look, which spares most POSTs the parser."""
+    return b'"query"' in body or "graphql" in content_type.lower()
+
+
 def queries_in(content_type: str, body: bytes) -> tuple[str, ...]:
     """The documents in a POST that holds GraphQL queries and nothing else. Otherwise none."""
     media_type = content_type.partition(";")[0].strip().lower()

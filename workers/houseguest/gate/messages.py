@@ -30,6 +30,7 @@ HOP_BY_HOP = frozenset(
     {"connection", "keep-alive", "te", "trailer", "transfer-encoding", "upgrade"}
     | {"proxy-authenticate", "proxy-authorization", "proxy-connection"}
 )
+UPGRADE = (("Connection", "Upgrade"), ("Upgrade", "websocket"))
 
 
 class Refusal(Exception):

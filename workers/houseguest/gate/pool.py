@@ -6,11 +6,11 @@ import ssl
 import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from functools import partial
 
 from houseguest.gate.bell import Bell
-from houseguest.gate.messages import Endpoint, Failure
-from houseguest.gate.upstream import Reply, Upstream
+from houseguest.gate.messages import Endpoint, Entry, Failure
+from houseguest.gate.reply import Reply
+from houseguest.gate.upstream import Upstream
 
 _IDLE_KEPT = 48
 _ADDRESSES_TRIED = 3
@@ -63,19 +63,19 @@ class Pool:
         raise Failure(_explain(errors[0], endpoint))
 
     async def _connect(self, endpoint: Endpoint, address: str) -> Upstream:
-        async with asyncio.timeout(self._connect_seconds):
-            _, connection = await asyncio.get_running_loop().create_connection(
-                partial(Upstream, endpoint, address),
-                address,
-                endpoint.port,
-                ssl=self._trust if endpoint.secure else None,
-                server_hostname=endpoint.host if endpoint.secure else None,
-            )
+        connection, loop = Upstream(endpoint, address, self._trust), asyncio.get_running_loop()
+        try:
+            async with asyncio.timeout(self._connect_seconds):
+                await loop.create_connection(lambda: connection, address, endpoint.port)
+                await connection.established()
+        except BaseException:
+            connection.abort()
+            raise
         return connection
 
-    def send(self, connection: Upstream, method: str, request: bytes) -> Reply:
+    def send(self, connection: Upstream, entry: Entry, request: bytes) -> Reply:
         """Write a request now. The caller must `finish` the reply, whatever becomes of it."""
-        reply = connection.send(method, request)
+        reply = connection.send(entry.method, request, upgrading=entry.kind == "websocket")
         self._in_flight.add(reply)
         return reply
 

@@ -10,7 +10,7 @@ from houseguest.gate.client import Client
 from houseguest.gate.contract import REFUSED_HEADER
 from houseguest.gate.kinds import NAVIGATIONS
 from houseguest.gate.messages import HOP_BY_HOP, Entry, Failure, Headers
-from houseguest.gate.upstream import Reply
+from houseguest.gate.reply import Reply
 from houseguest.gate.warc import Capture
 from houseguest.records.attempt import Wall
 

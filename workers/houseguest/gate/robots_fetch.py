@@ -10,8 +10,8 @@ from houseguest.gate.body import Body
 from houseguest.gate.courier import Courier
 from houseguest.gate.messages import Entry, Failure, Refusal
 from houseguest.gate.read_only import why_it_writes
+from houseguest.gate.reply import Reply
 from houseguest.gate.robots import MAX_BYTES, robots_text
-from houseguest.gate.upstream import Reply
 from houseguest.gate.walls import find_wall
 from houseguest.records.record import now
 from houseguest.records.requests import RobotsFile

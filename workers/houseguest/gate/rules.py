@@ -1,5 +1,6 @@
 """Rules 1 to 5, in their order. The courier keeps the last two as it sends."""
 
+import asyncio
 from dataclasses import dataclass
 
 from houseguest.editions.settings import Etiquette
@@ -40,7 +41,7 @@ class Rules:
         await self.courier.addresses(entry.endpoint)
         if self.etiquette.robots == "all" or entry.kind in NAVIGATIONS:
             await self._obey_robots(entry)
-        self._only_read(entry, ask)
+        await self._only_read(entry, ask)
         self.ledger.admit(entry)
 
     async def _obey_robots(self, entry: Entry) -> None:
@@ -60,12 +61,15 @@ class Rules:
         if not rules.allows(entry.url):
             raise Refusal("robots", "the site's robots.txt disallows it")
 
-    def _only_read(self, entry: Entry, ask: Ask) -> None:
-        if entry.kind == "websocket":
-            raise Refusal("read_only", "this visit is read-only, and a WebSocket could write")
+    async def _only_read(self, entry: Entry, ask: Ask) -> None:
         owner = self.site if self.site and self.site.site == entry.endpoint.site else None
-        if ask.method == "POST" and "content-encoding" not in ask.fields:
-            entry.queries = graphql.queries_in(ask.fields.get("content-type", ""), ask.body)
+        if entry.kind == "websocket" and not (owner and owner.customer):
+            raise Refusal("read_only", "this visit is read-only, and a WebSocket could write")
+        content_type = ask.fields.get("content-type", "")
+        if ask.method == "POST" and graphql.may_be_sent_as(content_type, ask.body):
+            # Loading the parser, or a long query, would hold up every episode on this worker.
+            queries = await asyncio.to_thread(graphql.queries_in, content_type, ask.body)
+            entry.queries = () if "content-encoding" in ask.fields else queries
         why = why_it_writes(
             ask.method, entry.target, owner, fields=ask.fields, body=ask.body, queries=entry.queries
         )

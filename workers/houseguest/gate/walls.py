@@ -25,6 +25,9 @@ _ASKS_FOR_PROOF = re.compile(
     r"|checking your|(complete|solve) the|to (continue|proceed))\b",
     re.IGNORECASE,
 )
+_NAMES_THE_TEST = re.compile(r"captcha|challenge|human|robot|automat|attention", re.IGNORECASE)
+# The longer the text beside a widget, the more plainly it must be the widget's caption.
+_CAPTIONS = ((120, _NAMES_THE_TEST), (500, _ASKS_FOR_PROOF))
 _FIELDS = (
     "select, textarea:not([name*=captcha]), "
     "input:not([type=hidden]):not([type=submit]):not([type=button]):not([type=checkbox])"
@@ -76,7 +79,9 @@ class Page:
             return selector
         if not self.whole or self.element(_FIELDS) or len(self._tree.css("a[href]")) > 5:
             return None
-        bare = len(self.text) < 20 or (len(self.text) < 500 and _ASKS_FOR_PROOF.search(self.text))
+        bare = len(self.text) < 20 or any(
+            len(self.text) < most and words.search(self.text) for most, words in _CAPTIONS
+        )
         return f"{selector} as the only content" if bare else None
 
 

@@ -31,7 +31,7 @@ class Standard:
         self.settings = plan.edition.settings
         self.opt_outs = opt_outs
         self.signatures = Signatures(plan.public_keys)
-        self.private_origins = plan.edition.private_origins()
+        self.private_origins = plan.private_origins() | set(plan.former_private_origins)
         self.rules: Callable[[RobotsFile], RobotsRules] = lru_cache(maxsize=64)(
             lambda file: RobotsRules(file, self.settings.identity.bot)
         )
@@ -91,9 +91,9 @@ class RequestChecks:
         return None
 
     def _read_only(self, request: Request, to: Endpoint) -> str | None:
-        if request.kind == "websocket":
-            return "It opened a WebSocket."
         owner = self._site if self._site and self._site.site == to.site else None
+        if request.kind == "websocket" and not (owner and owner.customer):
+            return "It opened a WebSocket."
         target = path_and_query(request.url)
         why = why_it_writes(request.method, target, owner, queries=request.queries)
         return why and f"It was sent, and {why}."
