@@ -6,11 +6,13 @@ import pytest
 
 from houseguest.editions.loading import load_edition
 from houseguest.editions.plan import Exclusion
+from houseguest.editions.sites import Site
 from houseguest.errors import UserError
 from houseguest.records.archive import Archive
 from houseguest.records.results import read_results
 from houseguest.records.store import open_store
 from houseguest.reports.publish import write_report
+from houseguest.suites.catalog import SUITES, suite_tasks
 from tests.reports.editions import everything_in, finish, finish_all, tasks, trace
 from tests.support.commands import houseguest
 from tests.support.records import EPISODE, TASK, a_plan, a_review
@@ -92,7 +94,13 @@ def test_a_visit_to_a_withdrawn_site_from_another_is_withheld_too(archive, out):
 def test_an_evidence_pack_has_nothing_of_other_sites(archive, out):
     two_sites(archive)
     closed = Exclusion(site="closed.example", reason="robots")
-    archive.put_plan(archive.plan().model_copy(update={"excluded": (closed,)}))
+    by_site = {
+        "excluded": (closed,),
+        "crawl_delays": {GONE: 5},
+        "closed_until": {GONE: archive.plan().created_at},
+        "former_private_origins": (f"http://{GONE}",),
+    }
+    archive.put_plan(archive.plan().model_copy(update=by_site))
     write_report(archive, out, site=f"https://www.{SHOP}/")
     assert not re.search("gone.example|zebra|closed.example", everything_in(out))
     (result,) = read_results(bundle(out)).headline
@@ -253,3 +261,17 @@ def test_a_large_edition_gets_a_stated_sample_and_few_reads(archive, out):
     assert sorted(out.glob("traces/*/*")) == sample
     write_report(archive, out, traces="none")
     assert not (out / "traces").exists()
+
+
+def test_every_built_in_suite_reports_and_survives_the_edition_file(archive, out):
+    sites = [Site(url=SHOP, vertical="retail")]
+    built_in = [task for name in SUITES for task in suite_tasks(name, sites)]
+    plan = a_plan(sites=[{"url": SHOP, "vertical": "retail"}], tasks=built_in, judge={"model": "m"})
+    archive.put_plan(plan)
+    write_report(archive, out)
+    assert len(summary(out)["suites"]) == len(SUITES)
+    planned = {task.id: task for shard in plan.shards() for task in plan.tasks_on(shard)}
+    loaded = load_edition(out / "edition.yaml").edition.tasks
+    assert {task.id: (task.ask, task.check) for task in loaded} == {
+        id: (task.ask, task.check) for id, task in planned.items()
+    }

@@ -67,16 +67,22 @@ def _narrowed(
             ),
         }
     )
-    fields = {name: getattr(plan, name) for name in Plan.model_fields} | {
-        "edition": edition,
-        "excluded": () if site else tuple(results.excluded),
-        "crawl_delays": {name: delay for name, delay in plan.crawl_delays.items() if name in sites},
-        "resamples": tuple(
+    # Field by field, so that one added later stays private until it is named here.
+    return Plan(
+        edition=edition,
+        created_at=plan.created_at,
+        release=plan.release,
+        imported=plan.imported,
+        public_keys=plan.public_keys,
+        agent_files=plan.agent_files,
+        excluded=() if site else tuple(results.excluded),
+        crawl_delays={name: delay for name, delay in plan.crawl_delays.items() if name in sites},
+        former_private_origins=tuple(o for o in plan.former_private_origins if site_of(o) in sites),
+        resamples=tuple(
             Resample(seed=drawn.seed, episodes=tuple(e for e in drawn.episodes if e.site in shards))
             for drawn in plan.resamples
         ),
-    }
-    return Plan(**fields)
+    )
 
 
 def _naming_none(notes: Collection[str], results: Results) -> Iterator[str]:
