@@ -3,11 +3,12 @@
 ARG BASE=docker.io/library/debian:bookworm-slim
 FROM ${BASE}
 
-# KubeRay's probes use wget. tini reaps the processes that a killed browser leaves.
+# Playwright's driver needs libatomic1, and KubeRay's probes wget. tini reaps the processes that a
+# killed browser leaves.
 RUN apt-get update \
     && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
         ca-certificates chromium chromium-headless-shell fonts-liberation fonts-noto-core \
-        python3 python3-venv tini wget \
+        libatomic1 python3 python3-venv tini wget \
     && rm -rf /var/lib/apt/lists/*
 
 COPY pyproject.toml README.md LICENSE /src/

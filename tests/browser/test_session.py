@@ -22,6 +22,19 @@ async def test_a_link_that_opens_a_tab_is_followed(harness, serve):
     assert (ran.attempt.answer, ran.attempt.final_url) == ("Second", f"{site.url}/b")
 
 
+async def test_a_popup_never_takes_the_place_of_the_page(harness, serve):
+    home = "<p>Home</p><a href=/b>Next</a><script>open('/ad')</script>"
+    second = "<p>Second</p><script>open('/ad')</script>"
+    site = serve("shop.localhost", {"/": home, "/b": second, "/ad": "<p>Buy now"})
+    for path, answer in [
+        ([], "Home"),
+        ([{"goto": "/b"}], "Second"),
+        ([{"click": "Next"}], "Second"),
+    ]:
+        ran = await harness.run(site.url, {"reference": [*path, {"wait": 0.5}, {"read": "p"}]})
+        assert ran.attempt.answer == answer
+
+
 async def test_a_popup_storm_is_capped(harness, serve):
     storm = f"<p>Open</p><script>for (let i = 0; i < {MOST_TABS + 2}; i++) open('/ad')</script>"
     site = serve("shop.localhost", {"/": storm, "/ad": "<p>Open"})

@@ -2,12 +2,13 @@
 
 import asyncio
 import os
+import signal
 
 import psutil
 import pytest
 from aiohttp import web
 
-from houseguest.browser import session
+from houseguest.browser import session, warm
 from tests.support.episodes import LocalLeases
 
 READ = {"reference": [{"read": "p"}]}
@@ -43,6 +44,12 @@ async def test_the_start_page_decides_before_the_agent_runs(harness, serve, page
     ran = await harness.run(serve("shop.localhost", pages).url, READ)
     assert (ran.outcome, ran.attempt.steps) == (outcome, 0)
     assert ran.attempt.reason
+
+
+async def test_an_empty_404_was_reached(harness, serve):
+    site = serve("shop.localhost", {"/": lambda request: web.Response(status=404)})
+    ran = await harness.run(site.url, {"check": {"type": "exact", "value": "30"}}, "baseline")
+    assert ran.outcome == "failed"
 
 
 async def test_a_start_page_that_never_arrives_is_unreachable(harness, serve, monkeypatch):
@@ -81,15 +88,22 @@ async def test_a_lapsed_lease_is_an_error_even_after_a_right_answer(harness, ser
     assert (ran.outcome, ran.attempt.fault) == ("error", "lease")
 
 
-async def test_a_killed_browser_is_our_fault_and_the_next_episode_gets_another(harness, serve):
+@pytest.mark.parametrize("blow", [signal.SIGKILL, signal.SIGSTOP])
+async def test_a_dead_or_frozen_browser_is_our_fault_and_the_next_episode_gets_another(
+    harness, serve, monkeypatch, blow
+):
     def kill(request):
         for child in psutil.Process().children(recursive=True):
             if child.name().startswith("chrom") and "--remote-debugging-pipe" in child.cmdline():
-                child.kill()
+                child.send_signal(blow)
         return web.Response(text="<p>Late", content_type="text/html")
 
     site = serve("shop.localhost", {"/": "<p>Open", "/kill": kill})
-    ran = await harness.run(site.url, {"reference": [{"goto": "/kill"}, {"read": "p"}]})
+    task = {"reference": [{"goto": "/kill"}, {"wait": 500}], "limits": {"seconds": 4}}
+    with monkeypatch.context() as patch:
+        patch.setattr(session, "EVIDENCE_SECONDS", 1)
+        patch.setattr(warm, "TEARDOWN_SECONDS", 1)
+        ran = await harness.run(site.url, task)
     assert (ran.outcome, ran.attempt.fault) == ("error", "browser")
     assert (await harness.run(site.url, READ)).outcome == "passed"
 

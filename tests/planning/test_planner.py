@@ -12,6 +12,7 @@ from tests.support.commands import houseguest, write_edition
 from tests.support.records import TASK, an_attempt
 
 FLOOR = {"id": "floor", "kind": "baseline"}
+LATER = {"Retry-After": "60"}
 CLOSED = {"/robots.txt": "User-agent: *\nDisallow: /"}
 
 
@@ -29,7 +30,7 @@ async def test_sites_are_admitted_by_opt_outs_then_robots(plan, serve, tmp_path,
     sites = {
         "open": {},
         "slow": {"/robots.txt": "User-agent: *\nCrawl-delay: 25"},
-        "down": {"/robots.txt": lambda request: web.Response(status=503)},
+        "down": {"/robots.txt": lambda request: web.Response(status=503, headers=LATER)},
         "closed": CLOSED,
         "signal": {"/robots.txt": "User-agent: *\nContent-Signal: ai-input=no\nAllow: /"},
         "out": {},
@@ -44,6 +45,8 @@ async def test_sites_are_admitted_by_opt_outs_then_robots(plan, serve, tmp_path,
         "out.localhost": "opt_out",
     }
     assert (made.pause("slow.localhost"), made.pause("open.localhost")) == (25, 10)
+    assert made.closed_until.keys() == {"down.localhost"}
+    assert served["closed"].url in made.private_origins()
     assert served["out"].hits == []
     assert served["open"].hits[0].verifies(signing_key.public)
 

@@ -2,8 +2,9 @@
 
 import asyncio
 from collections.abc import Iterable
-from datetime import timedelta
+from datetime import datetime, timedelta
 from itertools import islice
+from typing import Literal
 
 from houseguest.editions.domains import host_of, origin_of
 from houseguest.editions.draft import Ranking
@@ -36,6 +37,7 @@ class Admission:
         self.admitted: dict[str, Site] = {}
         self.excluded: dict[str, Exclusion] = {}
         self.crawl_delays: dict[str, float] = dict(stored.crawl_delays) if stored else {}
+        self.closed_until: dict[str, datetime] = dict(stored.closed_until) if stored else {}
         self._bot = edition.settings.identity.bot
         self._private_origins = edition.private_origins()
         self._planned = stored.sites if stored else {}
@@ -91,10 +93,10 @@ class Admission:
         rules = RobotsRules(reading, self._bot)
         if rules.opts_out:
             detail = "Its robots.txt says Content-Signal: ai-input=no."
-            return Exclusion(site=site.site, url=site.url, reason="opt_out", detail=detail)
+            return _closed(site, "opt_out", detail)
         if not rules.allows(site.url):
             detail = f"Its robots.txt closes the start page to {self._bot}."
-            return Exclusion(site=site.site, url=site.url, reason="robots", detail=detail)
+            return _closed(site, "robots", detail)
         if rules.crawl_delay:
             self.crawl_delays[site.site] = rules.crawl_delay
         return None
@@ -110,9 +112,16 @@ class Admission:
         reading, requests = await self._gatehouse.read_robots(
             origin, self._private_origins, self._opt_outs
         )
+        if asked := max((request.retry_after or 0 for request in requests), default=0):
+            self.closed_until[site.site] = now() + timedelta(seconds=asked)
         await asyncio.to_thread(
             self._archive.write,
             keys.robots_reading(site.site, reading.fetched_at),
             RequestLog(requests=requests, robots=(reading,)),
         )
         return reading
+
+
+def _closed(site: Site, reason: Literal["robots", "opt_out"], detail: str) -> Exclusion:
+    written = site.source is None
+    return Exclusion(site=site.site, url=site.url, written=written, reason=reason, detail=detail)

@@ -41,7 +41,7 @@ async def make_plan(draft: Draft, archive: Archive, key: SigningKey) -> Plan:
     await admission.consider(draft.edition.sites)
     for ranking in draft.rankings:
         await admission.take_top(ranking)
-    plan = _after_admission(plan, admission)
+    plan = _after_admission(plan, stored, admission)
     if edits:
         edits.check_sites(plan)
     for files in draft.agent_files.values():
@@ -72,13 +72,18 @@ def _before_admission(draft: Draft, stored: Plan | None, key: SigningKey) -> Pla
     )
 
 
-def _after_admission(plan: Plan, admission: Admission) -> Plan:
+def _after_admission(plan: Plan, stored: Plan | None, admission: Admission) -> Plan:
+    before = (
+        stored.private_origins().union(stored.former_private_origins) if stored else frozenset()
+    )
     fields = {name: getattr(plan, name) for name in Plan.model_fields}
     delays = admission.crawl_delays
     return Plan(
         **fields
         | {
             "edition": plan.edition.model_copy(update={"sites": (*admission.admitted.values(),)}),
+            "closed_until": admission.closed_until,
+            "former_private_origins": tuple(sorted(before - plan.edition.private_origins())),
             "excluded": tuple(admission.excluded.values()),
             "crawl_delays": {site: delays[site] for site in admission.admitted if site in delays},
         }

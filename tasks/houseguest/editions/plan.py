@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Literal
 
 from houseguest.editions.agents import AgentSpec
+from houseguest.editions.domains import origin_of
 from houseguest.editions.edition import Edition
 from houseguest.editions.episodes import ROAM, EpisodeId
 from houseguest.editions.sites import Site
@@ -22,6 +23,8 @@ class Exclusion(Frozen):
     detail: str = ""
     url: str | None = None
     """The start page that robots.txt was asked about."""
+    written: bool = False
+    """The edition itself gave that URL, so its origin may still resolve to a private address."""
 
 
 class Resample(Frozen):
@@ -37,6 +40,10 @@ class Plan(Record):
     excluded: tuple[Exclusion, ...] = ()
     crawl_delays: dict[str, float] = {}
     """By site, where robots.txt gave one at planning."""
+    closed_until: dict[str, datetime] = {}
+    """By site, where robots.txt was answered with `Retry-After` at planning."""
+    former_private_origins: tuple[str, ...] = ()
+    """Those that an edit has since dropped. The audit allows them, and the gate does not."""
     public_keys: tuple[dict[str, str], ...] = ()
     """The JWK of every key that has signed for this edition."""
     agent_files: dict[str, dict[str, str]] = {}
@@ -72,6 +79,10 @@ class Plan(Record):
             for vertical in set(task.verticals):
                 scopes["vertical", vertical].append(task)
         return dict(scopes)
+
+    def private_origins(self) -> frozenset[str]:
+        written = (origin_of(item.url) for item in self.excluded if item.written and item.url)
+        return self.edition.private_origins().union(written)
 
     def shards(self) -> list[str]:
         """Every shard that has episodes."""

@@ -10,6 +10,9 @@ from houseguest.browser.session import Session
 from houseguest.editions.agents import AgentSpec
 from houseguest.editions.tasks import ReferenceStep
 
+_ELEMENT_SECONDS = 15
+_NOT_THERE = f"No such element was ready within {_ELEMENT_SECONDS} seconds."
+
 
 class ReferenceAgent:
     def __init__(self, spec: AgentSpec) -> None:
@@ -22,8 +25,9 @@ class ReferenceAgent:
             with brief.meter.step(tool, argument) as record:
                 try:
                     seen = await self._take(step, brief, session)
-                except Error as error:
-                    cause = " ".join([error.message.splitlines()[0], *session.take_notices()])
+                except (Error, TimeoutError) as error:
+                    problem = str(error).partition("\n")[0] or _NOT_THERE
+                    cause = " ".join([problem, *session.take_notices()])
                     raise AgentFailed(
                         f"Step {number} of the reference path ({tool}: {argument}) failed: {cause}"
                     ) from None
@@ -39,7 +43,7 @@ class ReferenceAgent:
             base = session.page.url if session.page.url.startswith("http") else ""
             return await session.goto(urljoin(base or brief.start_url or "", step.goto)) or ""
         if step.click:
-            await (await _named(session, step.click)).click(no_wait_after=True)
+            await session.patiently(_click(session, step.click), _ELEMENT_SECONDS)
             await session.settle()
         elif step.wait is not None:
             await asyncio.sleep(step.wait)
@@ -54,16 +58,18 @@ class ReferenceAgent:
         return ""
 
 
-async def _named(session: Session, name: str) -> Locator:
+async def _click(session: Session, name: str) -> None:
     """A link or button with exactly this name, else the first whose name contains it."""
 
     def candidates(exact: bool) -> Locator:
         link = session.page.get_by_role("link", name=name, exact=exact)
         return link.or_(session.page.get_by_role("button", name=name, exact=exact))
 
-    await candidates(exact=False).first.wait_for()
-    return candidates(exact=await candidates(exact=True).count() > 0).first
+    await candidates(exact=False).first.wait_for(timeout=0)
+    exact = await candidates(exact=True).count() > 0
+    await candidates(exact).first.click(no_wait_after=True, timeout=0)
 
 
 async def _text_of(session: Session, selector: str) -> str:
-    return (await session.page.locator(selector).first.inner_text()).strip()
+    reading = session.page.locator(selector).first.inner_text(timeout=0)
+    return (await session.patiently(reading, _ELEMENT_SECONDS)).strip()

@@ -12,6 +12,7 @@ from playwright.async_api import BrowserContext, Error, Frame, Page
 
 from houseguest.browser.contract import Evidence
 from houseguest.browser.interruptions import MOST_TABS, Interruptions
+from houseguest.browser.new_tabs import NewTabs
 from houseguest.browser.reading import EPISODE_CHARACTERS, VisitedPages, read_tab
 from houseguest.editions.domains import site_of
 from houseguest.gate.contract import Gate
@@ -35,12 +36,13 @@ class Session:
     """Agents act on `page`, then call `settle`."""
 
     page: Page
-    """The active tab. A tab that a page opens becomes the active one."""
+    """The active tab. A tab that an action opens becomes the active one; a popup does not."""
 
     def __init__(self, context: BrowserContext, gate: Gate) -> None:
         self.context = context
         self._gate = gate
         self._tabs: list[Page] = []
+        self._new_tabs = NewTabs()
         self._documents: dict[str, Request] = {}
         self._visited = VisitedPages()
         self._interruptions = Interruptions()
@@ -75,10 +77,13 @@ class Session:
         return [*self._gate.take_notices(), *self._interruptions.take()]
 
     async def start(self, url: str) -> str | None:
+        first = self.page
         if problem := await self._navigate(url):
             return problem
         await self._until_loaded()
+        self.page = first
         await self._record()
+        self._new_tabs.forget()
         return None
 
     async def goto(self, url: str) -> str | None:
@@ -86,6 +91,7 @@ class Session:
         if not url.lower().startswith(("http://", "https://")):
             return "Only http and https URLs can be opened."
         problem = await self._navigate(url)
+        self._new_tabs.page_changed()
         await self.settle()
         return problem
 
@@ -97,9 +103,14 @@ class Session:
             tab, url = self.page, self.page.url
             with suppress(Error, TimeoutError):
                 await self.patiently(self._until_still(tab), NAVIGATION_SECONDS)
+            opened = await self._new_tabs.opened_by_action(LOAD_SECONDS)
+            if opened and opened in self._tabs:
+                self.page = opened
+                self._interruptions.note("A new tab opened, and is now the active one.")
             await self._until_loaded()
             if await self._record() and (self.page, self.page.url) == (tab, url):
-                return
+                break
+        self._new_tabs.forget()
 
     async def read(self) -> PageText:
         """What the active tab shows now. Raises Playwright's Error or TimeoutError."""
@@ -134,11 +145,22 @@ class Session:
                 screenshot = await self.screenshot()
         notes = list(self._interruptions.notes)
         if final is None:
+            self._crashed |= await self._frozen()
             notes.append("The final page could not be read; its last known text stands in.")
         if self._visited.overflowed:
             notes.append(f"Page text beyond {EPISODE_CHARACTERS:,} characters was not kept.")
         final = final or self._visited.latest(self.page.url)
         return Evidence(tuple(self._visited.pages), final, screenshot, tuple(notes))
+
+    async def _frozen(self) -> bool:
+        """A browser whose page merely hangs still answers. One that does not is our fault."""
+        if browser := self.context.browser:
+            try:
+                async with asyncio.timeout(EVIDENCE_SECONDS):
+                    await (await browser.new_browser_cdp_session()).detach()
+            except (Error, TimeoutError):
+                return True
+        return False
 
     async def _navigate(self, url: str) -> str | None:
         going = self.page.goto(url, wait_until="domcontentloaded", timeout=0)
@@ -191,25 +213,28 @@ class Session:
     async def _opened(self, page: Page) -> None:
         if page in self._tabs:
             return
+        self._new_tabs.arrived(page)
         if len(self._tabs) >= MOST_TABS:
             await self._interruptions.surplus_tab(page)
             return
-        if self._tabs:
-            self._interruptions.note("A new tab opened, and is now the active one.")
+        if not self._tabs:
+            self.page = page
         self._tabs.append(page)
-        self.page = page
         page.on("framenavigated", self._navigated)
         page.on("load", lambda _: self._loaded.set())
         page.on("download", self._interruptions.download)
         page.on("crash", self._crash)
         page.on("close", self._closed)
         self._navigated(page.main_frame)
+        await self._new_tabs.listen_to(page)
 
     def _navigated(self, frame: Frame) -> None:
         if frame.parent_frame is not None or frame.url in ("", "about:blank"):
             return
         if request := self._gate.last_document():
             self._documents[request.url] = request
+        if frame.page is self.page:
+            self._new_tabs.page_changed()
         if self._watcher:
             self.page = frame.page
         self._report_sites()

@@ -83,7 +83,11 @@ class Episode:
         problem = await witness.start(url) if url else None
         if stop := self._brief.gate.started():
             return stop
-        return Stop("unreachable", f"The start page did not load: {problem}") if problem else None
+        page = self._brief.gate.last_document()
+        # A browser calls a 404 with no body a failure, but the site was reached and did answer.
+        if problem is None or (page and page.status and 400 <= page.status < 500):
+            return None
+        return Stop("unreachable", f"The start page did not load: {problem}")
 
     async def _gate_shuts(self) -> Finish:
         return Finish(await self._brief.gate.stopped())

@@ -68,12 +68,15 @@ class Runner:
                 continue
             try:
                 await self._browsers.warm(spec.engine)
-            except Error as error:
+            except UserError:
+                raise
+            except Exception as error:  # A driver that cannot start raises a bare Exception.
                 raise UserError(
                     f"The browser for `engine: {spec.engine}` would not start: "
-                    f"{error.message.splitlines()[0]}",
-                    "Install its libraries (`playwright install-deps chromium`), or point "
-                    "HOUSEGUEST_CHROMIUM or HOUSEGUEST_HEADLESS_SHELL at one that runs.",
+                    f"{_first_line(error)}",
+                    "Check that `playwright --version` runs, and install the browser's libraries "
+                    "(`playwright install-deps chromium`). Or point HOUSEGUEST_CHROMIUM or "
+                    "HOUSEGUEST_HEADLESS_SHELL at a browser that runs.",
                 ) from None
 
     async def browse(self, order: Order, leases: Leases) -> Browsed:
@@ -160,8 +163,11 @@ def _harness_stop(error: Exception) -> Stop:
         fault = "store"
     elif isinstance(error, Error | TimeoutError):
         fault = "browser"
-    detail = str(error).partition("\n")[0] or type(error).__name__
-    return Stop("error", f"The {fault} failed: {detail}", fault)
+    return Stop("error", f"The {fault} failed: {_first_line(error)}", fault)
+
+
+def _first_line(error: Exception) -> str:
+    return str(error).partition("\n")[0] or type(error).__name__
 
 
 def _missing_evidence(order: Order, visit: Visit) -> Stop | None:
