@@ -56,7 +56,9 @@ async def test_a_roaming_agent_starts_blank_and_needs_no_namespace(
 
 async def test_a_tab_that_is_closed_on_the_way_is_not_the_final_page(harness, shop):
     given = program(VISITOR, command=["python", VISITOR.name, "--go-back-to-first-tab"])
+    shop.site.pages["/returns"] += "<script>alert('Both clients will dismiss this.')</script>"
     ran = await harness.run(shop.url, {"ask": f"{shop.url}/returns"}, **given)
+    assert ran.attempt.ending == "answered", ran.attempt.reason
     assert [page.title for page in ran.trace.pages] == ["Shop", "Returns"]
     assert ran.trace.final.title == "Shop"
 

@@ -1,5 +1,6 @@
 import errno
 import json
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -54,6 +55,7 @@ async def test_no_way_round_the_gate_reaches_the_site_unsigned(harness, shop, mo
     assert seen["own client"] == [200, 403, 403]
     assert seen["raw socket"] == errno.ECONNREFUSED
     assert "only web pages" in seen["file"]
+    assert "does not crash on request" in seen["crash"]
     assert {"/client", "/proxied", "/returns"} <= set(shop.site.paths)
 
     assert seen["first page"].rstrip("/") == seen["task"]["start_url"].rstrip("/") == shop.url
@@ -127,8 +129,13 @@ async def test_a_browser_that_will_not_start_is_reported_before_any_visit(monkey
         await check_agent(AgentSpec(id="mine", **shell("true")), an_edition().settings)
 
 
-async def test_a_copied_folder_passes_the_check_under_a_long_tmpdir(monkeypatch, tmp_path):
-    (long := tmp_path / ("x" * 100)).mkdir()
-    monkeypatch.setattr("tempfile.tempdir", str(long))
+@pytest.fixture(params=[48, 100])
+def long_tmpdir(request, monkeypatch):
+    with tempfile.TemporaryDirectory(prefix="x" * (request.param - 13), dir="/tmp") as folder:
+        monkeypatch.setattr("tempfile.tempdir", folder)
+        yield
+
+
+async def test_a_copied_folder_passes_the_check_under_a_long_tmpdir(long_tmpdir):
     spec = AgentSpec(id="mine", kind="command", command=["python", "./src/a.py"], files=["src/"])
     assert await check_agent(spec, an_edition().settings) is None

@@ -79,9 +79,9 @@ async def test_a_preset_completes_a_task(harness, shop, messages_api, installed,
     ran = await harness.run(shop.url, TASK, agent)
 
     shop.saw_it_pass(ran)
-    look, click, private, barred, _, read = ran.trace.steps
+    look, click, private, barred, go, read = ran.trace.steps
     assert "How to return an item" in look.observation
-    assert not click.failed, click.observation
+    assert [step.observation for step in (look, click, go, read) if step.failed] == []
     assert shop.site.paths.count("/returns") == 2
     assert "robots.txt" in private.observation
     assert "There is no tool named" in barred.observation

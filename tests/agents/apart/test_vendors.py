@@ -100,11 +100,13 @@ async def test_a_vendor_is_held_to_the_step_limit(harness, shop, messages_api, i
 
 
 @pytest.mark.vendors
-async def test_skyvern_stops_where_it_would_solve_a_captcha(harness, shop, messages_api, installed):
+async def test_a_roaming_skyvern_stops_at_a_captcha(harness, shop, messages_api, installed):
     action = {"action_type": "SOLVE_CAPTCHA", "reasoning": "-", "confidence_float": 1}
-    messages_api.reply = lambda _: [say(json.dumps({"actions": [action]}))]
-    ran = await harness.run(shop.url, TASK, {"kind": "skyvern", "model": MODEL})
+    messages_api.reply = lambda _: [say(json.dumps({"url": shop.url, "actions": [action]}))]
+    agent = {"kind": "skyvern", "model": MODEL}
+    ran = await harness.run(None, TASK, agent, etiquette={"allow_private": [shop.url]})
     assert ran.outcome == "blocked", ran.attempt.reason
+    shop.had_a_good_guest()
 
 
 @pytest.mark.vendors

@@ -36,6 +36,10 @@ with sync_playwright() as playwright:
         page.goto(f"file://{__file__}")
     except Error as error:
         seen["file"] = error.message
+    try:
+        page.context.new_cdp_session(page).send("Page.crash")
+    except Error as error:
+        seen["crash"] = error.message
     page.goto(f"{site}/passed-through")
     page.goto(f"{site}/returns")
     page.context.close()

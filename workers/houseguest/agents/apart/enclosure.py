@@ -24,8 +24,9 @@ Isolation = Literal["namespace", "proxy"]
 _WARDEN = Path(__file__).with_name("warden.py")
 _STDERR_BYTES = 8192
 _CLOSE_SECONDS = 30
-_LONGEST_PARENT = 30
-"""Chromium puts a Unix socket deep in its TMPDIR, and that path must fit in 108 bytes."""
+_LONGEST_PARENT = 48
+"""Chromium puts a Unix socket deep in its TMPDIR, and that path must fit in 108 bytes. The folder
+has a short name so that it can lie in a worker's own TMPDIR, which goes when the worker does."""
 
 
 class Enclosure:
@@ -86,7 +87,7 @@ class Enclosure:
 async def open_enclosure(isolation: Isolation) -> AsyncIterator[Enclosure]:
     """Leaving ends every process inside, and so does this process's death."""
     too_long = len(os.fsencode(tempfile.gettempdir())) > _LONGEST_PARENT
-    folder = Path(tempfile.mkdtemp(prefix="houseguest-", dir="/tmp" if too_long else None))
+    folder = Path(tempfile.mkdtemp(prefix="", dir="/tmp" if too_long else None))
     for name in ("work", "home", "tmp"):
         (folder / name).mkdir()
     control, theirs = packet_pair()

@@ -49,7 +49,11 @@ PRESETS = {
             "restore restoreCheckFn restoreCheckText restoreCheckUrl restoreSave screenshotDir "
             "session useSystemCa webgpu webmcp"
         ),
-        variables={"AGENT_BROWSER_CDP": "{cdp_url}", "AGENT_BROWSER_NO_VERSION_CHECK": "1"},
+        variables={
+            "AGENT_BROWSER_CDP": "{cdp_url}",
+            "AGENT_BROWSER_NO_VERSION_CHECK": "1",
+            "AGENT_BROWSER_NO_WEBMCP": "1",
+        },
     ),
     "lightpanda": Preset(
         arguments=(),

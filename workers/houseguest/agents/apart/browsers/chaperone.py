@@ -68,11 +68,11 @@ class Chaperone:
             if (command := _parsed(message.data)) is None:
                 await agent.send_json({"error": {"code": -32700, "message": "Not a CDP command."}})
             elif command["method"] in _ENDS_BROWSER:
-                await agent.send_json(reply_to(command, result={}))
+                await agent.send_json(_reply_to(command, result={}))
                 await agent.close()
-            elif command["method"] in _OPENS and not _WEB_URL.match(_url_in(command)):
-                error = {"code": -32000, "message": _NOT_THE_WEB}
-                await agent.send_json(reply_to(command, error=error))
+            elif objection := _objection_to(command):
+                error = {"code": -32000, "message": objection}
+                await agent.send_json(_reply_to(command, error=error))
             else:
                 await self._before(command)
                 await link.send(command)
@@ -110,12 +110,15 @@ class Chaperone:
         self._spent += time.monotonic() - began
 
 
-def reply_to(command: Command, **fields: object) -> Command:
+def _reply_to(command: Command, **fields: object) -> Command:
     return {key: command[key] for key in ("id", "sessionId") if key in command} | fields
 
 
-def _url_in(command: Command) -> str:
-    return str((command.get("params") or {}).get("url", ""))
+def _objection_to(command: Command) -> str | None:
+    if command["method"] == "Page.crash":  # A dead tab is our `error`, and would earn a retry.
+        return "Houseguest's browser does not crash on request."
+    url = str((command.get("params") or {}).get("url", ""))
+    return _NOT_THE_WEB if command["method"] in _OPENS and not _WEB_URL.match(url) else None
 
 
 def _parsed(data: object) -> Command | None:

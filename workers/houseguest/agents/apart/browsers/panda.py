@@ -12,6 +12,7 @@ from contextlib import asynccontextmanager, suppress
 import aiohttp
 
 from houseguest.agents.apart.browsers.contract import Command, Link
+from houseguest.agents.apart.browsers.loan import Loan
 from houseguest.agents.apart.browsers.onlooker import Onlooker, Unanswered
 from houseguest.agents.apart.browsers.shared_line import SharedLine
 from houseguest.agents.apart.process import Process
@@ -34,7 +35,6 @@ class WatchedPanda(Onlooker):
         self._line = SharedLine(socket, self._heard)
         self._tab: Command | None = None
         """The event that announced the open tab's first session."""
-        self._announced = False
         self._ready, self._loaded = asyncio.Event(), asyncio.Event()
         self._reader = asyncio.create_task(self._line.read())
         self._watcher = asyncio.create_task(self._watch())
@@ -53,17 +53,7 @@ class WatchedPanda(Onlooker):
 
     @asynccontextmanager
     async def link(self, path: str) -> AsyncIterator[Link]:
-        self._announced = False
-        self._messages = self._line.lend()
-        yield self
-
-    def messages(self) -> AsyncIterator[str]:
-        return self._messages
-
-    async def send(self, command: Command) -> None:
-        if "sessionId" not in command and self._tab:
-            await self._make_way(command["method"], self._tab)
-        await self._line.send(command)
+        yield Loan(self._line, lambda: self._tab, self.look)
 
     async def discover(self, method: str, path: str, host: str) -> tuple[int, str]:
         async with self._http.request(method, f"http://{self._address}{path}") as response:
@@ -75,20 +65,6 @@ class WatchedPanda(Onlooker):
 
     async def focus(self, target: str) -> None:
         """There is one tab."""
-
-    async def _make_way(self, method: str, tab: Command) -> None:
-        """Does for an open tab what Chromium would, or else closes it for the agent's new one."""
-        info = tab["params"]["targetInfo"]
-        if method == "Target.setAutoAttach" and not self._announced:
-            self._announced = True
-            self._line.tell(tab)
-        elif method in ("Target.createBrowserContext", "Target.createTarget"):
-            await self.look()
-            with suppress(Unanswered):
-                await self._line.call("Target.closeTarget", targetId=info["targetId"])
-                if method == "Target.createBrowserContext":
-                    context = info["browserContextId"]
-                    await self._line.call("Target.disposeBrowserContext", browserContextId=context)
 
     @property
     def _session(self) -> str:
