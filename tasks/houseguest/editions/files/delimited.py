@@ -30,7 +30,7 @@ csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
 
 def delimited_sheet(text: str, name: str, known: frozenset[str]) -> Sheet:
     """`known` holds the squashed names of expected columns, which settle the delimiter."""
-    text = text.rstrip(",;\t \n")  # A spreadsheet may export a million empty rows.
+    text = text.rstrip(",;\t \n")  # A spreadsheet's empty last rows say nothing of its delimiter.
     if declared := _DECLARED.match(text):
         delimiter, text = declared[1], text[declared.end() - 1 :]
     else:
@@ -50,8 +50,7 @@ def _fit(text: str, delimiter: str, known: frozenset[str]) -> tuple[int, int, in
     return headings, max(widths.values(), default=0), -left_over
 
 
-def _lines(text: str) -> Iterator[str]:
-    start = 0
+def _lines(text: str, start: int = 0) -> Iterator[str]:
     while start < len(text):
         end = text.find("\n", start) + 1 or len(text)
         yield text[start:end]
@@ -59,26 +58,38 @@ def _lines(text: str) -> Iterator[str]:
 
 
 def _rows(text: str, name: str, delimiter: str, known: frozenset[str]) -> Iterator[Row]:
-    lines = enumerate(_lines(text), 1)
-    for number, line in lines:
-        if line == "\n":
+    empty_rows, start, following = _empty_rows(delimiter), 0, 1
+    while start < len(text):
+        if not text[start].isalnum() and (gap := empty_rows.match(text, start)):
+            start, following = gap.end(), following + text.count("\n", start, gap.end())
             continue
+        end = text.find("\n", start) + 1 or len(text)
+        line, number = text[start:end], following
+        start, following = end, number + 1
         if len(line) > MAX_LINE:
-            raise _too_wide(Place(name, number))
+            raise too_wide(Place(name, number))
         # Comments go first: a stray quote in one must not swallow the lines below it.
         if "#" in line and is_comment([cell.strip() for cell in line.split(delimiter)], known):
             continue
         if '"' in line:
-            cells = _quoted_row(line, lines, delimiter, Place(name, number))
+            cells, more = _quoted_row(line, _lines(text, end), delimiter, Place(name, number))
+            start, following = end + sum(map(len, more)), following + len(more)
         else:
             cells = line.split(delimiter)
         if len(cells := trimmed(cells)) > MAX_COLUMNS:
-            raise _too_wide(Place(name, number))
+            raise too_wide(Place(name, number))
         if cells and not cells[0].startswith("# "):
             yield number, cells
 
 
-def _too_wide(place: Place) -> UserError:
+def _empty_rows(delimiter: str) -> re.Pattern[str]:
+    """Matches thousands at a time, so that a file of nothing else is soon refused."""
+    gap = f" {re.escape(delimiter)}"
+    empty_cell = rf'"\s*+"(?=[{gap}\n])[{gap}]*+'
+    return re.compile(rf"(?:[{gap}]*+(?:{empty_cell}){{0,{MAX_COLUMNS}}}\n\n*+){{1,2000}}")
+
+
+def too_wide(place: Place) -> UserError:
     return place.error(
         f"the row is over the limit of {MAX_COLUMNS:,} cells or {MAX_LINE // MB} MB",
         "Check that the file is a table, with one row a line.",
@@ -86,14 +97,14 @@ def _too_wide(place: Place) -> UserError:
 
 
 def _quoted_row(
-    first: str, rest: Iterator[tuple[int, str]], delimiter: str, place: Place
-) -> list[str]:
-    """Takes as many more lines from `rest` as the row's quoted cells span."""
+    first: str, rest: Iterator[str], delimiter: str, place: Place
+) -> tuple[list[str], list[str]]:
+    """The cells, and the lines of `rest` that they span."""
     taken = [first]
 
     def feed() -> Iterator[str]:
         yield first
-        for _, line in rest:
+        for line in rest:
             taken.append(line)
             yield line
         raise csv.Error
@@ -109,4 +120,4 @@ def _quoted_row(
             "a cell opens with a double quote that is not closed",
             'Close the quote, and write a quote inside a cell twice ("").',
         ) from None
-    return cells
+    return cells, taken[1:]

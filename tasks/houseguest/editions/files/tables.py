@@ -5,9 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
-from pathlib import Path
 
-from houseguest.editions.files.content import Content, read_content
+from houseguest.editions.files.content import Content
 from houseguest.editions.files.delimited import delimited_sheet
 from houseguest.editions.files.place import Place, nearest, shown
 from houseguest.editions.files.sheets import HEADER_WITHIN, Row, Sheet, squashed
@@ -79,15 +78,6 @@ class Table:
 
 def _ends_in_comment(cells: list[str], width: int) -> bool:
     return cells[width].startswith("#") or (width == 1 and " #" in cells[0])
-
-
-def read_table(source: Path | Content, columns: Columns) -> Table:
-    """The table under the first row that names all the required columns."""
-    content = read_content(source) if isinstance(source, Path) else source
-    sheets = sheets_of(content, columns.known)
-    if table := only_table([find_table(sheet, columns) for sheet in sheets], content.name):
-        return table
-    raise missing_header(sheets, columns, content.name)
 
 
 def sheets_of(content: Content, known: frozenset[str]) -> list[Sheet]:

@@ -55,10 +55,11 @@ def decode_text(data: bytes, name: str) -> str:
 
 def _without_fence(text: str) -> str:
     """Text pasted from a chat or a wiki keeps its code fence. The lines keep their numbers."""
-    if text.count("```") == 2 and text[:50].lstrip().startswith("```"):
-        fence = re.fullmatch(r"\s*?(```.*)(?s:.*)(```)\s*", text)
-        return text[: fence.start(1)] + text[fence.end(1) : fence.start(2)] if fence else text
-    return text
+    if not text[:50].lstrip().startswith("```") or text.count("```") != 2:
+        return text
+    before, inside, after = text.split("```")
+    _, newline, body = inside.partition("\n")
+    return text if after.strip() else before + newline + body
 
 
 def refuse_web_page(text: str, name: str) -> None:

@@ -5,13 +5,14 @@ import re
 import warnings
 import zipfile
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import datetime, time
 from functools import partial
 from itertools import islice
 from typing import Any
 
 from houseguest.editions.files.content import Content
+from houseguest.editions.files.delimited import MAX_COLUMNS, too_wide
 from houseguest.editions.files.place import Place
 from houseguest.editions.files.sheets import Row, Sheet, is_comment, trimmed
 from houseguest.errors import UserError
@@ -64,19 +65,28 @@ def _merges(xml: bytes) -> dict[int, list[tuple[int, int]]]:
 def _rows(
     page: Any, name: str, known: frozenset[str], merges: dict[int, list[tuple[int, int]]]
 ) -> Iterator[Row]:
-    page.reset_dimensions()  # Some programs write a wrong size, which would hide rows.
     carried: dict[int, tuple[int, str]] = {}
+    for number, values in _filled_rows(page, name):
+        if len(values) > MAX_COLUMNS and any(values[MAX_COLUMNS:]):
+            raise too_wide(Place(name, number))
+        cells = trimmed([_text(value) for value in values[:MAX_COLUMNS]])
+        for at, last in merges.get(number, ()):
+            carried[at] = last, "".join(cells[at : at + 1])
+        for at, (last, text) in carried.items():
+            if cells and text and number <= last:
+                cells += [""] * (at + 1 - len(cells))
+                cells[at] = text
+        if cells and not is_comment(cells, known):
+            yield number, cells
+
+
+def _filled_rows(page: Any, name: str) -> Iterator[tuple[int, Sequence[object]]]:
+    """Formatting alone can stretch a sheet to a million rows, or to 16,384 columns."""
+    page.reset_dimensions()  # Some programs write a wrong size, which would hide rows.
     try:
         for number, values in enumerate(islice(page.iter_rows(values_only=True), _LAST_ROW), 1):
-            cells = trimmed([_text(value) for value in values])
-            for at, last in merges.get(number, ()):
-                carried[at] = last, "".join(cells[at : at + 1])
-            for at, (last, text) in carried.items():
-                if cells and text and number <= last:
-                    cells += [""] * (at + 1 - len(cells))
-                    cells[at] = text
-            if cells and not is_comment(cells, known):
-                yield number, cells
+            if values and values.count(None) < len(values):
+                yield number, values
     except Exception as error:
         raise _damaged(name, error) from None
 
