@@ -104,7 +104,7 @@ async def test_check_refuses_what_can_never_work(messages_api, monkeypatch):
     for name, value, said in (
         ("API_KEY", "wrong", "refused the judge's API key"),
         ("BASE_URL", "127.0.0.1", "not an http or https URL"),
-        ("API_KEY", "wrong\n", "holds white space"),
+        ("API_KEY", "wrong\n", "a line break"),
         ("API_KEY", "", "is not set"),
     ):
         monkeypatch.setenv(f"ANTHROPIC_{name}", value)

@@ -1,10 +1,9 @@
 """What can be wrong with the judge's model service, and whether waiting would mend it."""
 
-import os
 from typing import TYPE_CHECKING
 
-from houseguest.editions.domains import origin_of
 from houseguest.errors import UserError
+from houseguest.model_access import fault_in_environment
 
 if TYPE_CHECKING:
     from anthropic import APIError
@@ -14,28 +13,13 @@ _LONGEST_WAIT = 30.0
 
 def fault_in_set_up(model: str) -> UserError | None:
     """What can be seen without a call."""
-    key = os.environ.get("ANTHROPIC_API_KEY", "")
     if not model:
         return UserError(
             "Some checks need the model judge, and the edition has no `judge`.",
             "Add `judge: {model: claude-opus-5-6}` to the edition file, or give "
             "`houseguest judge` a --model.",
         )
-    if not key.strip():
-        return UserError(
-            "Some checks need the model judge, and ANTHROPIC_API_KEY is not set.",
-            "Set ANTHROPIC_API_KEY.",
-        )
-    if not (key.isascii() and key.isprintable()) or key != key.strip():
-        return UserError(
-            "ANTHROPIC_API_KEY holds white space or a character that no key has.",
-            "Set it to the key alone.",
-        )
-    try:
-        origin_of(os.environ.get("ANTHROPIC_BASE_URL") or "https://api.anthropic.com")
-    except ValueError:
-        return UserError("ANTHROPIC_BASE_URL is not an http or https URL.", "Correct or unset it.")
-    return None
+    return fault_in_environment("The model judge")
 
 
 def is_about_model(body: object, name: str) -> bool:

@@ -47,21 +47,37 @@ async def test_a_wrong_model_is_named():
 
 
 @pytest.mark.parametrize(
-    ("reply", "messages"),
+    "reply",
     [
-        (web.Response(status=404), 0),
-        (web.Response(status=501), 0),
-        (web.json_response({"error": {"type": "not_found_error", "code": 404}}, status=404), 0),
-        (failure(404, "not_found_error", "Not found"), 1),
+        lambda: web.Response(status=404),
+        lambda: web.Response(status=405),
+        lambda: web.Response(status=501),
+        lambda: web.Response(text="<h1>Welcome</h1>"),
+        lambda: web.json_response({"id": "msg_1", "type": "message", "content": DONE}),
+        lambda: failure(404, "not_found_error", "Not found"),
     ],
 )
-async def test_a_server_that_lists_no_models_is_accepted(messages_api, reply, messages):
-    messages_api.server.pages["*"] = lambda _: reply
+async def test_a_server_that_lists_no_models_is_asked_for_one_token(
+    messages_api, monkeypatch, reply
+):
+    messages_api.server.pages["*"] = lambda _: reply()
     await check()
-    assert len(messages_api.requests) == messages
+    assert [request["max_tokens"] for request in messages_api.requests] == [1]
+    with pytest.raises(UserError, match="no such model"):
+        await check("no-such-model")
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "sk-wrong")
+    with pytest.raises(UserError, match="key was refused"):
+        await check()
+
+
+async def test_a_gateway_may_call_a_wrong_model_a_bad_request(messages_api):
+    messages_api.server.pages["*"] = lambda _: web.Response(status=404)
+    messages_api.reply = lambda _: failure(400, "invalid_request_error", "Invalid model name.")
+    with pytest.raises(UserError, match="no such model"):
+        await check()
 
 
 async def test_an_outage_is_not_bad_input(messages_api):
-    messages_api.server.pages["*"] = lambda _: failure(529, "overloaded_error")
+    messages_api.reply = messages_api.server.pages["*"] = lambda _: failure(529, "overloaded_error")
     with pytest.raises(HarnessFault, match="529"):
         await check()

@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any, cast
+from typing import cast
 
 import anthropic
 from anthropic.types import MessageParam, TextBlockParam, ToolUnionParam
@@ -14,16 +14,17 @@ from pydantic import ValidationError
 from houseguest.agents.claude.reply import Reply
 from houseguest.agents.claude.surface import Block
 from houseguest.agents.contract import AgentFailed
-from houseguest.agents.retries import ServiceTrouble, is_passing, with_retries
+from houseguest.agents.retries import ServiceTrouble, with_retries
 from houseguest.editions.agents import AgentSpec
 from houseguest.editions.settings import Settings
 from houseguest.errors import UserError
+from houseguest.model_access import VARIABLES, fault_in_environment
 
 MAX_TOKENS = 8192
 _CHECK_SECONDS = 20
-_VARIABLES = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_BASE_URL")
 # The API gives these two no error code, so its words, and llama.cpp's, are all there is.
 _FULL_CONTEXT = re.compile(r"prompt is too long|context[ _](window|size|limit|length)", re.I)
+_UNKNOWN_MODEL = re.compile(r"(invalid|unknown) model|model.{0,120} not (found|exist)", re.I)
 _FILTERED = re.compile(r"content filtering", re.I)
 
 
@@ -31,7 +32,7 @@ async def ask(
     spec: AgentSpec, system: Block, messages: Sequence[Block], tools: Sequence[ToolUnionParam]
 ) -> Reply:
     """One try. Raises ServiceTrouble, or AgentFailed for what the agent brought on itself."""
-    client = _shared_client(asyncio.get_running_loop(), *map(os.environ.get, _VARIABLES))
+    client = _shared_client(asyncio.get_running_loop(), *map(os.environ.get, VARIABLES))
     max_tokens = spec.max_tokens or MAX_TOKENS
     try:
         response = await client.messages.with_raw_response.create(
@@ -51,7 +52,8 @@ async def ask(
 
 async def check_model(spec: AgentSpec, settings: Settings) -> None:
     """Raise UserError for a missing or wrong key or model, and HarnessFault for an outage."""
-    _check_environment(spec)
+    if fault := fault_in_environment(f"Agent {spec.id}"):
+        raise fault
     async with anthropic.AsyncAnthropic(max_retries=0, timeout=_CHECK_SECONDS) as client:
         await with_retries(lambda: _check(client, spec))
 
@@ -62,57 +64,39 @@ def _shared_client(*loop_and_environment: object) -> anthropic.AsyncAnthropic:
     return anthropic.AsyncAnthropic(max_retries=0)
 
 
-def _check_environment(spec: AgentSpec) -> None:
-    key = os.environ.get("ANTHROPIC_API_KEY") or os.environ.get("ANTHROPIC_AUTH_TOKEN")
-    if not key:
-        raise UserError(
-            f"Agent {spec.id} needs a key for {spec.model}, and ANTHROPIC_API_KEY is not set.",
-            "Set ANTHROPIC_API_KEY on every node. For a local server, any value will do.",
-        )
-    if not re.fullmatch(r"[!-~]+", key):
-        raise UserError(
-            f"Agent {spec.id}: ANTHROPIC_API_KEY holds a space, a line break or an odd character.",
-            "Set it to the key alone.",
-        )
-    if not re.match(r"https?://[^/]", os.environ.get("ANTHROPIC_BASE_URL", "https://default")):
-        raise UserError(
-            f"Agent {spec.id}: ANTHROPIC_BASE_URL is not an http or https URL.",
-            "Unset it, or set it to the server's address, such as http://127.0.0.1:8080.",
-        )
-
-
 async def _check(client: anthropic.AsyncAnthropic, spec: AgentSpec) -> None:
+    """Where no look-up settles it, one token is cheaper than a visit that is bound to fail."""
     try:
-        if await _in_doubt(client, spec.model or ""):
+        if not await _is_listed(client, spec.model or ""):
             await client.messages.with_raw_response.create(
                 model=spec.model or "", max_tokens=1, messages=[{"role": "user", "content": "Hi"}]
             )
-    except (anthropic.AuthenticationError, anthropic.PermissionDeniedError) as error:
-        raise UserError(
-            f"Agent {spec.id}: the key was refused. {_trouble(error)}",
-            f"Set ANTHROPIC_API_KEY to a key that may use {spec.model}.",
-        ) from None
-    except anthropic.NotFoundError:
-        raise UserError(
-            f"Agent {spec.id}: `model` is {spec.model!r}, and the service has no such model.",
-            "Correct the name, or ANTHROPIC_BASE_URL if you meant another service.",
-        ) from None
     except anthropic.APIError as error:
-        raise _trouble(error) from None
+        raise _bad_setting(spec, error) or _trouble(error) from None
 
 
-async def _in_doubt(client: anthropic.AsyncAnthropic, model: str) -> bool:
+async def _is_listed(client: anthropic.AsyncAnthropic, model: str) -> bool:
     """Look the model up, for free. Many servers that speak the Messages API have no such route."""
     try:
-        await client.models.with_raw_response.retrieve(model)
-    except anthropic.APIStatusError as error:
-        if error.status_code == 401 or (is_passing(error.status_code) and error.status_code != 501):
-            raise
-        # Only a refusal in the API's own form may be about the model or the key.
-        body: Any = error.body
-        in_form = isinstance(body, dict) and body.get("type") == "error"
-        return error.status_code == 403 or (in_form and error.status_code == 404)
-    return False
+        found = (await client.models.with_raw_response.retrieve(model)).http_response.json()
+    except (anthropic.APIStatusError, ValueError):
+        return False
+    return isinstance(found, dict) and "id" in found and found.get("type", "model") == "model"
+
+
+def _bad_setting(spec: AgentSpec, error: anthropic.APIError) -> UserError | None:
+    status = getattr(error, "status_code", None)
+    if status in (401, 403):
+        return UserError(
+            f"Agent {spec.id}: the key was refused. {_trouble(error)}",
+            f"Set ANTHROPIC_API_KEY to a key that may use {spec.model}.",
+        )
+    if status == 404 or (status == 400 and _UNKNOWN_MODEL.search(error.message)):
+        return UserError(
+            f"Agent {spec.id}: `model` is {spec.model!r}, and the service has no such model.",
+            "Correct the name, or ANTHROPIC_BASE_URL if you meant another service.",
+        )
+    return None
 
 
 def _agents_own(error: anthropic.APIError) -> AgentFailed | None:

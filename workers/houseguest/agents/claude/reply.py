@@ -27,6 +27,11 @@ class Reply(BaseModel):
     stop_reason: str | None = None
     usage: Tokens = Tokens()
 
+    @field_validator("usage", mode="before")
+    @classmethod
+    def _may_be_null(cls, usage: object) -> object:
+        return usage or {}
+
     @field_validator("content")
     @classmethod
     def _well_formed(cls, blocks: list[Block]) -> list[Block]:
