@@ -82,6 +82,9 @@ def test_a_file_as_windows_saves_it(tmp_path, encoding):
     [
         ("number", "1,200 m", "1200"),
         ("number", 5, {"min": 1, "max": 9}),
+        ("number", "30 days", [10, 40]),
+        ("yes_no", "No, it is not.", False),
+        ("yes_no", True, "Yes"),
         ("one_of", "b", ["a", "b"]),
         ("gaia", ["a", 2], ["a", 2]),
         ("assistantbench", ["b", "c"], ["c", "b"]),
@@ -117,3 +120,20 @@ def test_an_unknown_check_and_an_empty_file_are_refused(tmp_path):
         score_file(path, "giaa")
     with pytest.raises(UserError, match="no rows"):
         score_file(path, "gaia")
+
+
+@pytest.mark.parametrize(
+    ("kind", "answer", "gold", "passed"),
+    [
+        ("yes_no", "Not found", "no", False),
+        ("number", "30\n365 days for members", 30, True),
+        ("number", "30 365", 30, False),
+        ("exact", "Paris\n\nI hope that helps.", "Paris", True),
+        ("exact", "Paris\nLondon", "Paris", False),
+        ("exact", "## Paris", "Paris", True),
+    ],
+)
+def test_lines_and_stray_marks(tmp_path, kind, answer, gold, passed):
+    path = tmp_path / "answers.jsonl"
+    path.write_text(json.dumps({"id": "a", "answer": answer, "gold_answer": gold}))
+    assert score_file(path, kind) == [Score("a", passed, passed)]

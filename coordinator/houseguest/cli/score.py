@@ -16,7 +16,7 @@ def command(
         str,
         typer.Option(
             metavar="TYPE",
-            help="assistantbench, gaia, exact, one_of, regex, number, price or text.",
+            help="assistantbench, gaia, exact, one_of, regex, number, price, text or yes_no.",
         ),
     ],
 ) -> None:

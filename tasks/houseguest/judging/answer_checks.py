@@ -1,5 +1,7 @@
 """The checks that read the answer alone."""
 
+import re
+
 import regex
 
 from houseguest.editions.checks import (
@@ -22,6 +24,7 @@ AnswerCheck = WordingCheck | AssistantBenchCheck | GaiaCheck
 
 NO_ANSWER = Ruling("fail", "The agent gave no answer.")
 PATTERN_SECONDS = 1.0
+_EMPTY_LINE = re.compile(r"\n[ \t\r]*\n")
 
 
 def check_answer(check: AnswerCheck, answer: str) -> Ruling:
@@ -34,7 +37,7 @@ def check_answer(check: AnswerCheck, answer: str) -> Ruling:
     if isinstance(check, GaiaCheck):
         matches = gaia.matches(answer, check.value)
         return _compared(matches, answer, quoted(check.value))._replace(score=float(matches))
-    return _check_wording(check, plain(final_answer(answer)))
+    return _check_wording(check, final_answer(answer))
 
 
 def _check_wording(check: WordingCheck, given: str) -> Ruling:
@@ -45,13 +48,13 @@ def _check_wording(check: WordingCheck, given: str) -> Ruling:
         return Ruling("fail", f"The agent found no answer: it said {quoted(answer)}.")
     match check:
         case ExactCheck():
-            return _one_of((check.value,), answer)
+            return _one_of((check.value,), answer, given)
         case OneOfCheck():
-            return _one_of(check.values, answer)
+            return _one_of(check.values, answer, given)
         case RegexCheck():
-            return _pattern(check.value, answer, given)
+            return _pattern(check.value, answer, plain(given))
         case NumberCheck():
-            return _number(check, answer)
+            return _number(check, answer, given)
         case PriceCheck():
             return _price(answer)
         case TextCheck():
@@ -70,8 +73,10 @@ def _compared(matches: bool, answer: str, expected: str) -> Ruling:
     return ruled(matches, f"{subject} matches {expected}.", f"{subject} does not match {expected}.")
 
 
-def _one_of(values: tuple[str, ...], answer: str) -> Ruling:
-    matches = fold(answer) in {fold(tidy(value)) for value in values}
+def _one_of(values: tuple[str, ...], answer: str, given: str) -> Ruling:
+    """What follows an empty line is a remark on the answer, unless the value has it too."""
+    opening = tidy(_EMPTY_LINE.split(given.strip(), maxsplit=1)[0])
+    matches = bool({fold(answer), fold(opening)} & {fold(tidy(value)) for value in values})
     listed = ", ".join(map(quoted, values[:5])) + (" and others" if values[5:] else "")
     return _compared(matches, answer, f"one of {listed}" if values[1:] else listed)
 
@@ -92,8 +97,9 @@ def _pattern(pattern: str, answer: str, given: str) -> Ruling:
     return _compared(matches, answer, f"the pattern {quoted(pattern)}")
 
 
-def _number(check: NumberCheck, answer: str) -> Ruling:
-    number = first_number(answer)
+def _number(check: NumberCheck, answer: str, given: str) -> Ruling:
+    """A space may part thousands. A line break parts two numbers."""
+    number = first_number(tidy(given.replace("\n", " | ")))
     if number is None:
         return Ruling("fail", f"The answer {quoted(answer)} holds no number.")
     too_low = check.min is not None and number < check.min

@@ -5,11 +5,15 @@ from urllib.parse import unquote
 
 from houseguest.editions.checks import PageCheck, YesNoCheck
 from houseguest.judging.ruling import Ruling
-from houseguest.judging.wording import final_answer, fold, gives_up, quoted, tidy
+from houseguest.judging.wording import final_answer, fold, quoted, tidy
 from houseguest.records.trace import PageText, Trace
 
 _YES_OR_NO = re.compile(r"(yes|no|true|false)\b(?! ?(?:/|or|and) ?(?:yes|no|true|false)\b)")
-_SILENT = re.compile(r"(the )?(web)?site (does not|doesn't) say\b|not stated\b")
+_SILENT = re.compile(
+    r"(the |this )?(web)?site (does|did)( not|n't) (say|state|specify|mention)\b"
+    r"|not (stated|specified|mentioned)\b"
+)
+_NO_QUOTE = re.compile(r"\W*+(none|n/?a|no quote|not (applicable|found))?\W*")
 _WORD = re.compile(r"[\u0e00-\u0eff\u3040-\u9fff]{1,2}|\w+")  # Some scripts have no spaces.
 _SENTENCE = re.compile(r"[^.!?\n]+[.!?]?")
 _FEWEST_WORDS = 3
@@ -49,7 +53,7 @@ def check_yes_no(check: YesNoCheck, answer: str, quote: str | None, trace: Trace
 
 def _silence(quote: str | None, trace: Trace) -> Ruling:
     """Silence needs no quote, but an invented one still fails."""
-    if not quote or gives_up(tidy(quote)) == fold(tidy(quote)) or _page_with(quote, trace):
+    if not quote or _NO_QUOTE.fullmatch(fold(tidy(quote))) or _page_with(quote, trace):
         return Ruling("pass", "The answer is that the site does not say.")
     return Ruling("fail", f"The quote {quoted(tidy(quote))} is on no visited page.")
 

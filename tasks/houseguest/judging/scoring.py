@@ -14,9 +14,10 @@ from houseguest.editions.files.text import read_text
 from houseguest.errors import UserError
 from houseguest.judging.answer_checks import AnswerCheck, check_answer
 from houseguest.judging.numbers import first_number
+from houseguest.judging.page_checks import yes_or_no
 from houseguest.judging.wording import plain
 
-TYPES = ("assistantbench", "gaia", "exact", "one_of", "regex", "number", "price", "text")
+TYPES = ("assistantbench", "gaia", "exact", "one_of", "regex", "number", "price", "text", "yes_no")
 _WITHOUT_GOLD = ("price", "text")
 _ROW = 'Write each line as {"id": "a", "answer": "30", "gold_answer": "30"}.'
 _CHECKS: TypeAdapter[AnswerCheck] = TypeAdapter(AnswerCheck)
@@ -56,22 +57,33 @@ def _score(place: Place, written: object, kind: str) -> Score:
     for key in ("id", "answer", *(() if kind in _WITHOUT_GOLD else ("gold_answer",))):
         if key not in row:
             raise place.error(f"the row has no `{key}`", _ROW)
-    check = _check(place.at("gold_answer"), kind, row.get("gold_answer"))
-    ruling = check_answer(check, _text(row["answer"], as_list=kind == "gaia"))
+    answer = _text(row["answer"], as_list=kind == "gaia")
+    passed, score = _mark(place.at("gold_answer"), kind, answer, row.get("gold_answer"))
+    return Score(typed(row["id"]), float(passed) if score is None else score, passed)
+
+
+def _mark(place: Place, kind: str, answer: str, gold: object) -> tuple[bool, float | None]:
+    """Whether the answer passes, and its partial credit if the check gives any."""
+    if kind == "yes_no":  # There are no pages here, so no quote is asked for.
+        if (wanted := yes_or_no(_text(gold))) is None:
+            raise _bad_gold(place, kind, gold)
+        return yes_or_no(answer) == wanted, None
+    ruling = check_answer(_check(place, kind, gold), answer)
     if ruling.finding == "cannot_tell":
-        raise place.at("gold_answer").error("the pattern takes too long to search", "Simplify it.")
-    passed = ruling.finding == "pass"
-    return Score(typed(row["id"]), float(passed) if ruling.score is None else ruling.score, passed)
+        raise place.error("the pattern takes too long to search", "Simplify it.")
+    return ruling.finding == "pass", ruling.score
 
 
 def _check(place: Place, kind: str, gold: object) -> AnswerCheck:
     try:
         return _CHECKS.validate_python({"type": kind, **_fields(kind, gold)})
     except ValidationError:
-        raise place.error(
-            f"{shown(gold)} cannot be the gold answer of a `{kind}` check",
-            "Correct it, or remove the row.",
-        ) from None
+        raise _bad_gold(place, kind, gold) from None
+
+
+def _bad_gold(place: Place, kind: str, gold: object) -> UserError:
+    cause = f"{shown(gold)} cannot be the gold answer of a `{kind}` check"
+    return place.error(cause, "Correct it, or remove the row.")
 
 
 def _fields(kind: str, gold: object) -> dict[str, object]:
@@ -79,8 +91,9 @@ def _fields(kind: str, gold: object) -> dict[str, object]:
     if kind == "number" and isinstance(gold, dict):
         return {bound: typed(value) for bound, value in gold.items() if bound != "type"}
     if kind == "number":
-        number = first_number(plain(items[0])) if len(items) == 1 else None
-        return {"min": number, "max": number}
+        numbers = [first_number(plain(item)) for item in items]
+        whole = len(numbers) in (1, 2) and None not in numbers
+        return {"min": numbers[0], "max": numbers[-1]} if whole else {}
     if kind == "one_of":
         return {"values": items}
     separator = "\n" if kind == "assistantbench" else ", "

@@ -12,6 +12,7 @@ _MARKS = (
     re.compile(r"(?<![\w*])\*{1,3}([^*\s][^*]*)\*{1,3}"),
     re.compile(r"(?<!\w)_{1,3}([^_\s][^_]*)_{1,3}(?!\w)"),
     re.compile(r"`{1,3}([^`]+)`{1,3}"),
+    re.compile(r"^#{1,6} (.+)"),
 )
 _PLAIN = str.maketrans(
     dict.fromkeys("‘’‚‛‹›′", "'")
