@@ -123,3 +123,18 @@ async def test_a_port_in_use_is_explained(sitting):
     with pytest.raises(UserError, match="another --port"):
         async with serving(sitting.desk, urlsplit(sitting.links["first"]).port):
             pass
+
+
+async def test_decisions_made_elsewhere_show_and_bind(sitting, edition):
+    elsewhere = Desk(edition, ("first", "second"), 50).decisions
+    episode = ospreys(edition).episode
+    elsewhere.label(episode, "first", "second", "pass", "")
+    await sitting.client.get(sitting.links["first"])
+    assert episode not in sitting.desk.to_label("first")
+    elsewhere.label(episode, "second", "first", "pass", "")
+    assert await sitting.post("second", "label", finding="fail", reason="No.") == 400
+    for applicable in (False, True):
+        elsewhere.set_applicable(episode, ["first"], applicable, "The owner says so.")
+        await sitting.client.get(sitting.links["first"] + "disputes")
+        assert sitting.desk.decisions.outcome(episode) == ospreys(edition).outcome
+    assert sitting.desk.decisions.on(episode) == list(ospreys(edition).reviews)

@@ -1,10 +1,13 @@
 """The rules for people's decisions, the same on the page and on the command line."""
 
-from collections.abc import Sequence
+from bisect import insort
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Literal
 
 from houseguest.editions.episodes import EpisodeId
 from houseguest.errors import UserError
+from houseguest.records import keys
 from houseguest.records.archive import Archive
 from houseguest.records.outcome import Outcome, derive_outcome
 from houseguest.records.results import Results
@@ -14,6 +17,7 @@ from houseguest.records.verdict import later_than
 Finding = Literal["pass", "fail", "cannot_tell"]
 LONGEST_REASON = 4000
 PLAIN_PASS = "The evidence meets the criteria."
+_READERS = 16
 
 
 class Decisions:
@@ -22,11 +26,20 @@ class Decisions:
     def __init__(self, archive: Archive, results: Results) -> None:
         self._archive = archive
         self._results = results
-        self._reviews = {r.episode: list(r.reviews) for r in results.stored.values() if r.reviews}
+        self._reviews: dict[EpisodeId, list[Review]] = {}
         self._marks: dict[tuple[str, str], Review] = {}
-        every = (review for reviews in self._reviews.values() for review in reviews)
-        for review in sorted(every, key=lambda review: review.at):
-            self._note_mark(review)
+        self._keys_read: set[str] = set()
+        for result in results.stored.values():
+            for review in result.reviews:
+                self._take(review)
+
+    def catch_up(self, episodes: Iterable[EpisodeId]) -> None:
+        """Take in what others have since decided on these episodes' sites."""
+        with ThreadPoolExecutor(_READERS) as readers:
+            for found in readers.map(self._unread, {episode.site for episode in episodes}):
+                self._keys_read.update(found)
+                for review in found.values():
+                    self._take(review)
 
     def on(self, episode: EpisodeId) -> list[Review]:
         return self._reviews.get(episode, [])
@@ -40,7 +53,8 @@ class Decisions:
 
     def mark(self, episode: EpisodeId) -> Review | None:
         """The `not_applicable` that stands on this episode's task and site."""
-        return self._marks.get((episode.site, episode.task))
+        latest = self._marks.get((episode.site, episode.task))
+        return latest if latest and latest.kind == "not_applicable" else None
 
     def outcome(self, episode: EpisodeId) -> Outcome:
         result = self._results.stored[episode]
@@ -127,17 +141,26 @@ class Decisions:
             raise UserError(
                 "A decision needs its reason.", f"Give one of up to {LONGEST_REASON} characters."
             )
-        at = later_than(old.at for old in (*self.on(episode), self.mark(episode)) if old)
+        earlier = (*self.on(episode), self._marks.get((episode.site, episode.task)))
+        at = later_than(old.at for old in earlier if old)
         said = {"reason": reason.strip(), "finding": finding, "citations": citations}
         review = Review.model_validate(
             {"kind": kind, "episode": episode, "at": at, "authors": authors, **said}
         )
-        self._archive.append(review)
-        self._reviews.setdefault(episode, []).append(review)
-        self._note_mark(review)
+        self._keys_read.add(self._archive.append(review))
+        self._take(review)
 
-    def _note_mark(self, review: Review) -> None:
-        if review.kind == "not_applicable":
-            self._marks[review.episode.site, review.episode.task] = review
-        elif review.kind == "applicable":
-            self._marks.pop((review.episode.site, review.episode.task), None)
+    def _unread(self, site: str) -> dict[str, Review]:
+        listed = self._archive.keys_under(f"{keys.RECORDS}{keys.slug(site)}/")
+        new = (key for key in listed if key.endswith(".review.json") and key not in self._keys_read)
+        return {key: review for key in new if (review := self._archive.read(Review, key))}
+
+    def _take(self, review: Review) -> None:
+        """Reviews may arrive in any order, and more than once."""
+        own = self._reviews.setdefault(review.episode, [])
+        if review not in own:
+            insort(own, review, key=lambda each: each.at)
+        where = review.episode.site, review.episode.task
+        is_mark = review.kind in ("not_applicable", "applicable")
+        if is_mark and self._marks.get(where, review).at <= review.at:
+            self._marks[where] = review

@@ -20,7 +20,7 @@ _PAGE_CHARACTERS = 1_000_000
 
 
 class Desk:
-    """Reads the edition once. Links and case ids are secrets of this sitting, and never stored."""
+    """Reads attempts and verdicts once. Links and case ids are its secrets, and never stored."""
 
     def __init__(
         self, archive: Archive, reviewers: tuple[str, str], size: int, seed: int | None = None

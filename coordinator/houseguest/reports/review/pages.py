@@ -20,7 +20,9 @@ async def front(request: web.Request) -> web.Response:
 @routes.get("/r/{token}")
 @routes.get("/r/{token}/")
 async def overview(request: web.Request) -> web.Response:
-    return Visit.of(request).show("overview.html")
+    visit = Visit.of(request)
+    visit.desk.decisions.catch_up([*visit.desk.queue, *visit.desk.sheets])
+    return visit.show("overview.html")
 
 
 @routes.get("/r/{token}/label/{case}")
@@ -47,6 +49,7 @@ async def citations(request: web.Request) -> web.Response:
 async def disputes(request: web.Request) -> web.Response:
     visit, words = Visit.of(request), request.query.get("q", "")
     found = visit.desk.search(words)
+    visit.desk.decisions.catch_up(found[:_MOST_FOUND])
     return visit.show("disputes.html", words=words, found=found[:_MOST_FOUND], total=len(found))
 
 

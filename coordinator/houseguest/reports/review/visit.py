@@ -26,9 +26,11 @@ class Visit:
     @classmethod
     def of(cls, request: web.Request) -> "Visit":
         desk = request.app[DESK]
-        if reviewer := desk.reviewer_with(request.match_info["token"]):
-            return cls(request, desk, reviewer)
-        raise web.HTTPNotFound
+        if not (reviewer := desk.reviewer_with(request.match_info["token"])):
+            raise web.HTTPNotFound
+        if episode := desk.episode_with(request.match_info.get("case", "")):
+            desk.decisions.catch_up([episode])
+        return cls(request, desk, reviewer)
 
     def episode(self, among: Sequence[EpisodeId] | None = None) -> EpisodeId:
         episode = self.desk.episode_with(self.request.match_info["case"])
