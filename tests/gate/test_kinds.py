@@ -1,8 +1,8 @@
 import pytest
 
 from houseguest.gate.contract import FRAME_MARKER
-from houseguest.gate.kinds import Sorter
 from houseguest.gate.messages import Entry
+from houseguest.gate.policy.kinds import Sorter
 
 BORROWED = {"user-agent": "ours", "accept": "*/*"}
 OURS = BORROWED | {"proxy-connection": "keep-alive", "referer": "http://shop.example/"}

@@ -6,7 +6,7 @@ import httpx
 import pytest
 from aiohttp import web
 
-from houseguest.gate.pool import Pool
+from houseguest.gate.wire.pool import Pool
 from tests.support.gates import rule_of, until
 
 

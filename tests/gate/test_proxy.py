@@ -10,10 +10,10 @@ import pytest
 import uvloop
 from aiohttp import web
 
-from houseguest.gate.certificates import site_trust
 from houseguest.gate.contract import FRAME_MARKER
 from houseguest.gate.messages import endpoint_of
-from houseguest.gate.pool import Pool
+from houseguest.gate.wire.certificates import site_trust
+from houseguest.gate.wire.pool import Pool
 from tests.support.gates import Visit, a_gatehouse, rule_of, until
 from tests.support.websites import Authority, Website
 

@@ -4,8 +4,8 @@ from urllib.parse import urlencode
 
 import pytest
 
-from houseguest.gate.graphql import queries_in
-from houseguest.gate.read_only import why_it_writes
+from houseguest.gate.policy.graphql import queries_in
+from houseguest.gate.policy.read_only import why_it_writes
 from tests.support.gates import rule_of
 
 QUERY, MUTATION = "query Q { shop { name } }", "mutation M { buy { id } }"

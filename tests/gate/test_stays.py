@@ -7,7 +7,7 @@ from email.utils import formatdate
 import pytest
 from aiohttp import web
 
-from houseguest.gate.pauses import retry_after
+from houseguest.gate.policy.pauses import retry_after
 from tests.support.episodes import LocalLeases
 from tests.support.gates import until
 

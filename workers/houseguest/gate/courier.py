@@ -7,8 +7,6 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass, field, replace
 from typing import Protocol
 
-from houseguest.gate.addresses import permitted_addresses
-from houseguest.gate.body import ACCEPTED_ENCODINGS
 from houseguest.gate.caps import Caps
 from houseguest.gate.contract import FRAME_MARKER
 from houseguest.gate.messages import (
@@ -21,12 +19,14 @@ from houseguest.gate.messages import (
     Refusal,
     head_bytes,
 )
-from houseguest.gate.pauses import retry_after
-from houseguest.gate.pool import TURN_SECONDS, Pool
-from houseguest.gate.read_only import READING_METHODS
-from houseguest.gate.reply import Reply
+from houseguest.gate.policy.addresses import permitted_addresses
+from houseguest.gate.policy.pauses import retry_after
+from houseguest.gate.policy.read_only import READING_METHODS
 from houseguest.gate.signing import Signer
-from houseguest.gate.upstream import Upstream
+from houseguest.gate.wire.body import ACCEPTED_ENCODINGS
+from houseguest.gate.wire.pool import TURN_SECONDS, Pool
+from houseguest.gate.wire.reply import Reply
+from houseguest.gate.wire.upstream import Upstream
 from houseguest.records.opt_outs import OptOuts
 
 _NOT_PASSED_ON = HOP_BY_HOP | {

@@ -5,20 +5,20 @@ from contextlib import suppress
 from dataclasses import dataclass
 from http import HTTPStatus
 
-from houseguest.gate.client import Client
 from houseguest.gate.contract import REFUSED_HEADER, Stop
-from houseguest.gate.kinds import NAVIGATIONS, Sorter, is_surely_a_page
 from houseguest.gate.latch import Latch
 from houseguest.gate.ledger import Ledger, sentence
 from houseguest.gate.messages import Ask, Entry, Failure, Refusal, endpoint_of
+from houseguest.gate.policy.kinds import NAVIGATIONS, Sorter, is_surely_a_page
 from houseguest.gate.relay import Relay
-from houseguest.gate.reply import SWITCHED, Reply
 from houseguest.gate.robots_fetch import location_of
 from houseguest.gate.rules import Rules, WalledRobots
 from houseguest.gate.stays import Stays
 from houseguest.gate.trail import Trail
 from houseguest.gate.warc import Warc
 from houseguest.gate.websocket import pipe
+from houseguest.gate.wire.client import Client
+from houseguest.gate.wire.reply import SWITCHED, Reply
 from houseguest.records.attempt import Wall
 
 _OWN_HEADERS = [

@@ -8,17 +8,17 @@ from functools import partial
 from houseguest.editions.domains import origin_of
 from houseguest.editions.settings import Settings
 from houseguest.gate.caps import MB, Caps
-from houseguest.gate.certificates import Mint, site_trust
 from houseguest.gate.contract import Gate, Terms
 from houseguest.gate.courier import Courier, refuse_opted_out
 from houseguest.gate.keys import SigningKey
 from houseguest.gate.ledger import Ledger
 from houseguest.gate.messages import Failure
-from houseguest.gate.pool import Pool
 from houseguest.gate.proxy import Proxy
 from houseguest.gate.robots_cache import RobotsShelf
 from houseguest.gate.robots_fetch import fetch_robots
 from houseguest.gate.signing import Signer
+from houseguest.gate.wire.certificates import Mint, site_trust
+from houseguest.gate.wire.pool import Pool
 from houseguest.records.opt_outs import OptOuts
 from houseguest.records.requests import Request, RobotsFile
 

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from urllib.parse import urlsplit
 
 from houseguest.editions.domains import DEFAULT_PORTS, origin_of, site_of
-from houseguest.gate.paths import path_and_query
+from houseguest.gate.policy.paths import path_and_query
 from houseguest.records.requests import Request
 
 Headers = list[tuple[str, str]]

@@ -7,21 +7,21 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from houseguest.gate.caps import CONNECTIONS
-from houseguest.gate.client import Client
 from houseguest.gate.contract import GateRecord, Stop, Terms
 from houseguest.gate.courier import Courier
 from houseguest.gate.exchange import Exchange
-from houseguest.gate.kinds import Sorter, is_background_host
 from houseguest.gate.latch import Latch
 from houseguest.gate.ledger import Ledger
 from houseguest.gate.messages import Ask, Entry, Failure
-from houseguest.gate.pool import Pool
+from houseguest.gate.policy.kinds import Sorter, is_background_host
 from houseguest.gate.robots_cache import RobotsDesk
 from houseguest.gate.robots_fetch import fetch_robots
 from houseguest.gate.rules import Rules
 from houseguest.gate.stays import Stays
 from houseguest.gate.trail import Trail
 from houseguest.gate.warc import Warc
+from houseguest.gate.wire.client import Client
+from houseguest.gate.wire.pool import Pool
 from houseguest.records.requests import Request, RobotsFile
 
 if TYPE_CHECKING:

@@ -4,20 +4,20 @@ import asyncio
 from dataclasses import dataclass
 
 from houseguest.gate import walls
-from houseguest.gate.body import Body
 from houseguest.gate.caps import Caps
-from houseguest.gate.client import Client
 from houseguest.gate.contract import REFUSED_HEADER
-from houseguest.gate.kinds import NAVIGATIONS
 from houseguest.gate.messages import HOP_BY_HOP, Entry, Failure, Headers
-from houseguest.gate.reply import Reply
+from houseguest.gate.policy.kinds import NAVIGATIONS
 from houseguest.gate.warc import Capture
+from houseguest.gate.wire.body import Body
+from houseguest.gate.wire.client import Client
+from houseguest.gate.wire.reply import Reply
 from houseguest.records.attempt import Wall
 
 # The body is decoded and framed anew, and the client is told of no other route to the site.
 _NOT_PASSED_BACK = HOP_BY_HOP | {"content-length", "content-encoding", "alt-svc", REFUSED_HEADER}
 _OVERLAP = 2_000
-_REJUDGINGS = 50
+_REJUDGINGS = 10
 
 
 def passed_back(reply: Reply) -> Headers:

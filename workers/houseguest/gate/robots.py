@@ -11,7 +11,7 @@ from urllib.parse import quote
 from protego import Protego
 
 from houseguest.gate.caps import LONGEST_PAUSE
-from houseguest.gate.paths import path_and_query, plain_path
+from houseguest.gate.policy.paths import path_and_query, plain_path
 from houseguest.records.requests import RobotsFile
 
 MAX_BYTES = 500 * 1024

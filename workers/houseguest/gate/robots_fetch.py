@@ -6,13 +6,13 @@ from collections.abc import Callable
 from typing import Any
 from urllib.parse import quote, urljoin
 
-from houseguest.gate.body import Body
 from houseguest.gate.courier import Courier
 from houseguest.gate.messages import Entry, Failure, Refusal
-from houseguest.gate.read_only import why_it_writes
-from houseguest.gate.reply import Reply
+from houseguest.gate.policy.read_only import why_it_writes
 from houseguest.gate.robots import MAX_BYTES, robots_text
 from houseguest.gate.walls import find_wall
+from houseguest.gate.wire.body import Body
+from houseguest.gate.wire.reply import Reply
 from houseguest.records.record import now
 from houseguest.records.requests import RobotsFile
 

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 from houseguest.editions.settings import Etiquette
 from houseguest.editions.sites import Site
-from houseguest.gate import caps, graphql
+from houseguest.gate import caps
 from houseguest.gate.courier import Courier
-from houseguest.gate.kinds import NAVIGATIONS
 from houseguest.gate.ledger import Ledger
 from houseguest.gate.messages import Ask, Entry, Refusal, endpoint_of
-from houseguest.gate.read_only import why_it_writes
+from houseguest.gate.policy import graphql
+from houseguest.gate.policy.kinds import NAVIGATIONS
+from houseguest.gate.policy.read_only import why_it_writes
 from houseguest.gate.robots_cache import RobotsDesk
 from houseguest.gate.stays import Stays
 from houseguest.records.attempt import Wall

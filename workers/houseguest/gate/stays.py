@@ -11,8 +11,8 @@ from datetime import datetime
 from houseguest.gate.caps import Caps
 from houseguest.gate.contract import Stop, Terms
 from houseguest.gate.messages import Entry, Failure
-from houseguest.gate.pool import Pool
 from houseguest.gate.robots_cache import Spawn
+from houseguest.gate.wire.pool import Pool
 from houseguest.records.record import now
 from houseguest.records.requests import Stay
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from selectolax.lexbor import LexborHTMLParser
 
+from houseguest.gate.policy.outline import outline
 from houseguest.records.attempt import Wall
 
 WINDOW = 2_000_000
@@ -42,8 +43,12 @@ class Page:
     whole: bool
 
     @cached_property
+    def _outline(self) -> tuple[str, bool]:
+        return outline(self.body)
+
+    @cached_property
     def _tree(self) -> LexborHTMLParser:
-        return LexborHTMLParser(self.body.decode(errors="replace"))
+        return LexborHTMLParser(self._outline[0])
 
     @cached_property
     def text(self) -> str:
@@ -77,7 +82,11 @@ class Page:
             return None
         if self.status in _REFUSING:
             return selector
-        if not self.whole or self.element(_FIELDS) or len(self._tree.css("a[href]")) > 5:
+        if (
+            not (self.whole and self._outline[1])
+            or self.element(_FIELDS)
+            or len(self._tree.css("a[href]")) > 5
+        ):
             return None
         bare = len(self.text) < 20 or any(
             len(self.text) < most and words.search(self.text) for most, words in _CAPTIONS

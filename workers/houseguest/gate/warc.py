@@ -14,7 +14,7 @@ from houseguest.editions.settings import TraceSettings
 from houseguest.gate.caps import Caps
 from houseguest.gate.courier import outgoing
 from houseguest.gate.messages import HOP_BY_HOP, Ask, Entry, Headers
-from houseguest.gate.reply import Reply
+from houseguest.gate.wire.reply import Reply
 from houseguest.version import VERSION
 
 _DOCUMENTS = frozenset({"document", "frame", "data"})

@@ -1,11 +1,11 @@
 """Passes a customer's WebSocket through, unread, for as long as the rules hold."""
 
 from houseguest.gate.caps import MB, REQUEST_BYTES
-from houseguest.gate.client import Client
 from houseguest.gate.courier import Courier
 from houseguest.gate.messages import UPGRADE, Entry, Failure, Refusal
 from houseguest.gate.relay import passed_back
-from houseguest.gate.reply import Reply
+from houseguest.gate.wire.client import Client
+from houseguest.gate.wire.reply import Reply
 
 
 async def pipe(entry: Entry, reply: Reply, client: Client, courier: Courier) -> None:

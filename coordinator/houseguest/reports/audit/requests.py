@@ -8,11 +8,11 @@ from functools import lru_cache
 from houseguest.editions.domains import origin_of
 from houseguest.editions.plan import Plan
 from houseguest.editions.sites import Site
-from houseguest.gate.addresses import is_public
-from houseguest.gate.kinds import NAVIGATIONS
 from houseguest.gate.messages import Endpoint
-from houseguest.gate.paths import path_and_query
-from houseguest.gate.read_only import why_it_writes
+from houseguest.gate.policy.addresses import is_public
+from houseguest.gate.policy.kinds import NAVIGATIONS
+from houseguest.gate.policy.paths import path_and_query
+from houseguest.gate.policy.read_only import why_it_writes
 from houseguest.gate.robots import RobotsRules
 from houseguest.records.opt_outs import OptOuts
 from houseguest.records.requests import Request, RequestLog, RobotsFile

@@ -10,7 +10,8 @@ class Bell:
     async def heard(self, seconds: float) -> bool:
         """Whether it rang for this listener within the time."""
         loop = asyncio.get_running_loop()
-        self._listeners.append(listener := loop.create_future())
+        listener: asyncio.Future[bool] = loop.create_future()
+        self._listeners.append(listener)
         timer = loop.call_later(seconds, _wake, listener, False)
         try:
             return await listener

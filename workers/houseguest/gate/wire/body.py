@@ -7,7 +7,7 @@ import zlib
 
 from houseguest.gate.caps import MB, Caps
 from houseguest.gate.messages import Failure
-from houseguest.gate.reply import Reply
+from houseguest.gate.wire.reply import Reply
 
 ACCEPTED_ENCODINGS = "gzip, deflate"
 _ZLIB = frozenset({"gzip", "x-gzip", "deflate"})

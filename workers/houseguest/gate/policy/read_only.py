@@ -6,8 +6,8 @@ from itertools import chain
 from urllib.parse import parse_qsl, unquote_to_bytes
 
 from houseguest.editions.sites import Site
-from houseguest.gate import graphql
-from houseguest.gate.write_patterns import action_at
+from houseguest.gate.policy import graphql
+from houseguest.gate.policy.write_patterns import action_at
 
 READING_METHODS = frozenset({"GET", "HEAD", "OPTIONS"})
 

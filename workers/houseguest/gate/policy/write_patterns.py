@@ -7,7 +7,7 @@ whole segments, so `/help/checkout-faq` and `/js/add-to-cart.min.js` still pass.
 import re
 from urllib.parse import unquote_plus
 
-from houseguest.gate.paths import plain_path
+from houseguest.gate.policy.paths import plain_path
 
 _CART = r"(shopping[-_]?)?(cart|basket|bag|trolley|wishlist)s?"
 _CHANGE = r"(add|update|change|remove|delete|clear|empty)"
@@ -39,7 +39,7 @@ PATHS = {
 _VERB = r"(^|[&;])(action|do|cmd|op|task|route|wc-ajax)=([\w/]*/)?"
 QUERIES = {
     "cart": (
-        rf"(^|[&;])({_CART_ACTION}|remove_item)(\[.*?\])?(=|&|$)",
+        rf"(^|[&;])({_CART_ACTION}|remove_item)(\[[^\]&]*\])?(=|&|$)",
         rf"{_VERB}(\w+_)?({_CART_ACTION}|{_CART}[/.]{_CHANGE})(&|$)",
     ),
     "checkout": (rf"{_VERB}(checkout|place[-_]?order|buy[-_]?now)(&|$)",),

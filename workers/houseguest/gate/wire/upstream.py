@@ -5,8 +5,8 @@ import ssl
 from typing import cast
 
 from houseguest.gate.messages import Endpoint
-from houseguest.gate.reply import Reply
-from houseguest.gate.tls import TlsEnd
+from houseguest.gate.wire.reply import Reply
+from houseguest.gate.wire.tls import TlsEnd
 
 
 class Upstream(asyncio.Protocol):

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING
 import httptools
 
 from houseguest.gate import caps
-from houseguest.gate.bell import Bell
 from houseguest.gate.messages import Failure, Headers, fields_of
+from houseguest.gate.wire.bell import Bell
 
 if TYPE_CHECKING:
-    from houseguest.gate.upstream import Upstream
+    from houseguest.gate.wire.upstream import Upstream
 
 SWITCHED = 101
 _BUFFERED = 256_000

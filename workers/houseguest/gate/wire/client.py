@@ -7,8 +7,8 @@ from contextlib import suppress
 from typing import Protocol, cast
 
 from houseguest.gate.messages import Ask, Headers, head_bytes
-from houseguest.gate.reader import Reader, Unreadable
-from houseguest.gate.tls import TlsEnd
+from houseguest.gate.wire.reader import Reader, Unreadable
+from houseguest.gate.wire.tls import TlsEnd
 
 _TLS_HANDSHAKE = 0x16
 

@@ -7,10 +7,10 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 
-from houseguest.gate.bell import Bell
 from houseguest.gate.messages import Endpoint, Entry, Failure
-from houseguest.gate.reply import Reply
-from houseguest.gate.upstream import Upstream
+from houseguest.gate.wire.bell import Bell
+from houseguest.gate.wire.reply import Reply
+from houseguest.gate.wire.upstream import Upstream
 
 _IDLE_KEPT = 48
 _ADDRESSES_TRIED = 3
