@@ -5,16 +5,20 @@ first attempt's start to the last one's end.
 """
 
 import json
+import os
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
 import psutil
 
 from benchmarks.figures import spread
+from benchmarks.scheduler import TASK, plan_of
 from houseguest.editions.agents import AgentSpec
 from houseguest.episodes.order import Order
 from houseguest.episodes.records import Browsed
@@ -29,7 +33,6 @@ from houseguest.records.requests import RequestLog
 from houseguest.records.results import read_results
 from houseguest.records.store import open_store
 from houseguest.records.trace import Trace
-from tests.support.records import a_plan
 
 SITES, SLOTS = 1_000, 128
 _ROOT = Path(__file__).parents[1]
@@ -62,21 +65,21 @@ def _run(store: str) -> int:
 
 def _cpu_by_part(root: psutil.Process, seconds: dict[int, tuple[str, float]]) -> None:
     for process in [root, *root.children(recursive=True)]:
-        title, times = " ".join(process.cmdline()[:1]), process.cpu_times()
+        title, times = process.name(), process.cpu_times()
         part = next((p for p in ("Worker", "LeaseActor") if f"ray::{p}" in title), "ray")
-        seconds[process.pid] = "coordinator" if process == root else part, sum(times[:2])
+        seconds[process.pid] = "coordinator" if process is root else part, sum(times[:2])
 
 
 def _once(episodes: int) -> tuple[float, dict[str, float]]:
     with tempfile.TemporaryDirectory() as folder:
         SigningKey.generate().save(key := Path(folder, "key.pem"))
         archive = Archive(open_store(f"{folder}/store"), "test")
-        plan = a_plan(
-            sites=[f"https://site{n}.example" for n in range(SITES)],
-            identity={"url": "https://bench.example/bot", "key": str(key)},
-            repeats=episodes // SITES,
-            etiquette={"pause": 0},
-        )
+        edition: dict[str, object] = {
+            "sites": [{"url": f"https://site{n}.example"} for n in range(SITES)],
+            "tasks": [TASK],
+            "agents": [{"id": "idle", "kind": "baseline"}],
+        }
+        plan = plan_of(edition, str(key), repeats=episodes // SITES, etiquette={"pause": 0})
         archive.put_plan(plan)
         cpu = _watch([sys.executable, "-m", "benchmarks.coordinator", "--run", f"{folder}/store"])
         results = read_results(archive).headline
@@ -88,15 +91,15 @@ def _once(episodes: int) -> tuple[float, dict[str, float]]:
 def _watch(command: list[str]) -> dict[str, float]:
     """Run it to its end, and return the CPU seconds of each part, start-up included."""
     quiet = subprocess.DEVNULL
-    run = psutil.Popen(command, cwd=_ROOT, stdout=quiet, stderr=quiet)
+    run = psutil.Popen(
+        command, env=os.environ | {"PYTHONPATH": str(_ROOT)}, stdout=quiet, stderr=quiet
+    )
     seconds: dict[int, tuple[str, float]] = {}
-    while True:
-        try:
-            _cpu_by_part(psutil.Process(run.pid), seconds)
-            assert run.wait(0.5) == 0, f"{command} failed"
-            break
-        except (psutil.TimeoutExpired, psutil.NoSuchProcess):
-            continue
+    while run.poll() is None:
+        with suppress(psutil.NoSuchProcess):
+            _cpu_by_part(run, seconds)
+        time.sleep(0.5)
+    assert run.returncode == 0, f"{command} failed"
     parts = {part for part, _ in seconds.values()}
     return {part: sum(s for each, s in seconds.values() if each == part) for part in sorted(parts)}
 

@@ -13,10 +13,12 @@ import sys
 import time
 from collections import Counter, defaultdict
 from concurrent.futures import ProcessPoolExecutor
+from datetime import UTC, datetime
 from itertools import count
 from multiprocessing import get_context
 
 from benchmarks.figures import spread
+from houseguest.editions.edition import Edition
 from houseguest.editions.episodes import EpisodeId
 from houseguest.editions.plan import Plan
 from houseguest.records.opt_outs import OptOuts
@@ -28,8 +30,9 @@ from houseguest.scheduling.leases import LeaseTable, Tenant
 from houseguest.scheduling.policy import Policy
 from houseguest.scheduling.purse import Purse
 from houseguest.scheduling.scheduler import Scheduler
-from tests.support.records import TASK, a_plan
+from houseguest.version import VERSION
 
+TASK = {"id": "days", "ask": "How many days?", "check": {"type": "exact", "value": "30"}}
 PAUSE, LEASE = 10, 30
 TASKS_BY_VERTICAL = {"small": 2, "middling": 6, "large": 20}
 VERTICALS = ["small"] * 12 + ["middling"] * 6 + ["large"] * 2
@@ -40,20 +43,28 @@ WORKER_DIES, SITE_FAILS, SITE_IS_DEAD = 0.005, 0.01, 0.001
 MODEL_IS_DOWN = 600, 720
 
 
+def plan_of(edition: dict[str, object], key: str | None = None, **settings: object) -> Plan:
+    identity = {"url": "https://bench.example/bot", "key": key}
+    whole = edition | {"settings": {"name": "test", "identity": identity} | settings}
+    return Plan(
+        edition=Edition.model_validate(whole), created_at=datetime.now(UTC), release=VERSION
+    )
+
+
 def _plan(sites: int) -> Plan:
-    return a_plan(
-        sites=[
+    edition: dict[str, object] = {
+        "sites": [
             {"url": f"https://site{n}.example", "vertical": VERTICALS[n % len(VERTICALS)]}
             for n in range(sites)
         ],
-        tasks=[
+        "tasks": [
             TASK | {"id": f"{vertical}-{n}", "verticals": [vertical]}
             for vertical, tasks in TASKS_BY_VERTICAL.items()
             for n in range(tasks)
         ],
-        agents=[{"id": name, "kind": "claude", "model": name} for name in ("steady", "shaky")],
-        etiquette={"pause": PAUSE, "lease": LEASE},
-    )
+        "agents": [{"id": name, "kind": "claude", "model": name} for name in ("steady", "shaky")],
+    }
+    return plan_of(edition, etiquette={"pause": PAUSE, "lease": LEASE})
 
 
 class _Fleet:

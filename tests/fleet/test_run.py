@@ -35,7 +35,8 @@ def test_a_pilot_counts_toward_the_edition_and_rerun_finishes_it_from_elsewhere(
         tasks=[task("one"), task("two")], opt_out=["opt-out.txt"], etiquette={"pause": 1}
     )
     shops[0].pages["/robots.txt"] = "User-agent: *\nCrawl-delay: 15"
-    pilot = houseguest("run", file, "--shard", shops[0].url, "--task", "one")
+    (tmp_path / "protego.py").write_text("raise ImportError('Workers must not look here.')")
+    pilot = houseguest("run", file, "--shard", shops[0].url, "--task", "one", cwd=tmp_path)
     assert [len(shop.sessions) for shop in shops] == [1, 0, 0]
     assert "1/1" in pilot.stdout
 

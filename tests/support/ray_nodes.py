@@ -66,6 +66,10 @@ class RayNode:
             role += [f"--temp-dir={cluster.folder}/r"]
         self._command = [*inside, RAY, "start", "--block", *role, f"--node-ip-address={address}"]
         self._command += ["--num-cpus=1", "--num-gpus=0", "--object-store-memory=100000000"]
+        # A raylet gives its agents 15 s to pick ports, which a loaded machine may not meet.
+        for agent in ["dashboard-agent-grpc", "dashboard-agent-listen", "runtime-env-agent"]:
+            self._command.append(f"--{agent}-port={free_port()}")
+        self._command.append(f"--metrics-export-port={free_port()}")
         browsers = os.environ.get("PLAYWRIGHT_BROWSERS_PATH", Path.home() / ".cache/ms-playwright")
         self._environment = cluster.environment | {
             "PATH": os.environ["PATH"],
@@ -76,8 +80,6 @@ class RayNode:
             "RAY_worker_niceness": "0",
             "RAY_enable_worker_prestart": "0",
             "RAY_prestart_worker_first_driver": "0",
-            "RAY_raylet_start_wait_time_s": "120",
-            "RAY_agent_register_timeout_ms": "120000",
         }
 
     def start(self):

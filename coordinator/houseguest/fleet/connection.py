@@ -5,7 +5,7 @@ import os
 import secrets
 import socket
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
+from contextlib import ExitStack, chdir, contextmanager, redirect_stdout, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -33,12 +33,11 @@ _EMBEDDED = {
     "RAY_enable_metrics_collection": "0",
     "RAY_event_stats": "0",
     "RAY_task_events_report_interval_ms": "0",
-    "RAY_raylet_start_wait_time_s": "120",
-    "RAY_agent_register_timeout_ms": "120000",
 }
 _UNNEEDED = ("monitor.py", "dashboard.py")
+_SEARCHED = ("PATH", "PYTHONPATH")
 _OBJECT_STORE_BYTES = 128 * 2**20
-_START_TRIES = 3
+_START_TRIES = 5
 _REACH_SECONDS = 10
 
 
@@ -127,13 +126,23 @@ def _init(stack: ExitStack, **options: Any) -> None:
     import ray
 
     stack.callback(ray.shutdown)
+    # Ray puts the working folder on its workers' path, where a user's secrets.py would be
+    # imported in place of Python's.
+    searched = {name: _absolute(os.environ[name]) for name in _SEARCHED if name in os.environ}
     try:
-        ray.init(namespace=NAMESPACE, log_to_driver=False, logging_level=logging.ERROR, **options)
+        with _variables(searched), chdir("/"):
+            ray.init(
+                namespace=NAMESPACE, log_to_driver=False, logging_level=logging.ERROR, **options
+            )
     except SystemExit:  # Ray's own handler of SIGTERM.
         raise KeyboardInterrupt from None
     except Exception:
         ray.shutdown()
         raise
+
+
+def _absolute(search_path: str) -> str:
+    return os.pathsep.join(str(Path(part).absolute()) for part in search_path.split(os.pathsep))
 
 
 def _first_line(error: Exception) -> str:

@@ -24,8 +24,9 @@ _PATHS = (
 
 
 def environment_for(agents: Iterable[AgentSpec]) -> dict[str, str]:
-    named = {*_PATHS, *(name for agent in agents for name in agent.env)}
-    return {
+    named = {name for agent in agents for name in agent.env}
+    paths = {name: Path(os.environ[name]) for name in _PATHS if os.environ.get(name)}
+    return {name: str(path.absolute()) for name, path in paths.items()} | {
         name: text for name, text in os.environ.items() if name in named or _PASSED.fullmatch(name)
     }
 

@@ -63,10 +63,14 @@ _GAUGES = {
     "time_left_seconds": ("The estimated time to the end. Absent until an episode has ended.",),
     "last_progress_timestamp_seconds": ("When an episode last got a result, or the run began.",),
 }
-_HISTOGRAMS = {
-    "episode_duration_seconds": (_EPISODE_BUCKETS, "How long attempts took.", "agent"),
-    "model_latency_seconds": (_MODEL_BUCKETS, "How long model calls took.", "agent"),
-    "store_latency_seconds": (_STORE_BUCKETS, "How long storing an attempt and its trace took."),
+_HISTOGRAMS: dict[str, tuple[Sequence[float], str, Sequence[str]]] = {
+    "episode_duration_seconds": (_EPISODE_BUCKETS, "How long attempts took.", ["agent"]),
+    "model_latency_seconds": (_MODEL_BUCKETS, "How long model calls took.", ["agent"]),
+    "store_latency_seconds": (
+        _STORE_BUCKETS,
+        "How long storing an attempt and its trace took.",
+        [],
+    ),
 }
 
 
@@ -89,7 +93,7 @@ class Metrics:
             name: Histogram(
                 f"houseguest_{name}", text, ["edition", *labels], registry=registry, buckets=buckets
             )
-            for name, (buckets, text, *labels) in _HISTOGRAMS.items()
+            for name, (buckets, text, labels) in _HISTOGRAMS.items()
         }
         self._start_at_zero()
         self.set("last_progress_timestamp_seconds", time.time())
@@ -178,9 +182,9 @@ class Metrics:
         for agent in (*self._agents, JUDGE):
             self._count_spend(agent, Usage(), 0)
         known = {"faults": get_args(Fault), "refusals": _RULES, "walls": (*_VENDORS, "claimed")}
-        for name, values in known.items():
-            for value in values:
-                self.add(name, 0, value)
+        for name, labels in known.items():
+            for label in labels:
+                self.add(name, 0, label)
         self.add("requests", 0)
         self.add("workers_lost", 0)
         self._histogram("store_latency_seconds")

@@ -19,6 +19,8 @@ INSTALL_FIX = "Install the same Houseguest release, with its browser, on every n
 
 _INSPECTION_SECONDS = 300
 _WorkerActor = ray.remote(Worker)
+# One call a process, so that no later task finds the keys in its environment.
+_inspection: Any = ray.remote(num_cpus=0, max_calls=1, max_retries=0)(objection)
 
 
 class ThisMachine:
@@ -91,11 +93,11 @@ class Cluster:
 
     async def _inspect(self, node: str, setup: Setup) -> UserError | None:
         pinned = NodeAffinitySchedulingStrategy(node, soft=False)
-        # One call a process, so that no later task finds the keys in its environment.
-        task = ray.remote(num_cpus=0, max_calls=1, max_retries=0, scheduling_strategy=pinned)
         try:
             async with asyncio.timeout(_INSPECTION_SECONDS):
-                error: UserError | None = await task(objection).remote(setup)
+                error: UserError | None = await _inspection.options(
+                    scheduling_strategy=pinned
+                ).remote(setup)
         except RayTaskError as failure:
             return UserError(f"A node cannot run Houseguest: {last_line(failure)}", INSTALL_FIX)
         except (RayError, TimeoutError):

@@ -72,8 +72,10 @@ class Preflight:
 
     @cached_property
     def _connection(self) -> Connection:
+        # Ray replaces the handler of SIGTERM, both when it starts and when it stops.
+        self._ray_lifetime.callback(interrupt_on_signals)
         connection = self._ray_lifetime.enter_context(connect(self._options.address))
-        interrupt_on_signals()  # Ray has set a handler of its own.
+        interrupt_on_signals()
         return connection
 
     @cached_property

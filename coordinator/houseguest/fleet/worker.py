@@ -64,6 +64,7 @@ class Worker:
         except UserError as error:
             return on_this_node(error)
         self._replied_at = steady_time()
+        self._tenancies.extend_mandate(self._replied_at + setup.mandate)
         return None
 
     async def take(self, letters: Sequence[messages.Letter]) -> None:
