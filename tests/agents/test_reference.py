@@ -1,3 +1,5 @@
+import asyncio
+
 from aiohttp import web
 
 HOME = '<a href="/wrong">Returns and more</a> <a href="/returns">Returns</a>'
@@ -34,8 +36,6 @@ async def test_it_follows_each_kind_of_step(harness, serve):
 
 async def test_a_click_waits_for_a_slow_page(harness, serve):
     async def slow(request):
-        import asyncio
-
         await asyncio.sleep(2.5)
         return web.Response(text="<h1>Second</h1>", content_type="text/html")
 

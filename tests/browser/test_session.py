@@ -2,6 +2,7 @@ from aiohttp import web
 
 from houseguest.browser import session, warm
 from houseguest.browser.interruptions import MOST_TABS
+from tests.support.browsers import own_browsers
 
 
 async def test_dialogs_and_downloads_are_declined_and_told(harness, serve):
@@ -53,17 +54,11 @@ async def test_a_page_that_hangs_ends_at_the_limit_and_spares_the_next(harness, 
 
 
 async def test_a_worn_browser_is_replaced_and_leaves_no_process(harness, serve, monkeypatch):
-    import psutil
-
-    def browsers():
-        children = psutil.Process().children(recursive=True)
-        return {c for c in children if "--remote-debugging-pipe" in c.cmdline()}
-
     site = serve("shop.localhost", {"/": "<p>Open"})
     await harness.run(site.url, {"reference": [{"read": "p"}]})
-    before = browsers()
+    before = own_browsers()
     monkeypatch.setattr(warm, "EPISODES_PER_BROWSER", 1)
     ran = await harness.run(site.url, {"reference": [{"read": "p"}]})
     assert ran.outcome == "passed"
     assert before
-    assert not before & browsers()
+    assert not before & own_browsers()

@@ -6,6 +6,7 @@ from collections import defaultdict
 from types import SimpleNamespace
 
 import pytest
+import yaml
 from aiohttp import web
 
 from tests.support.commands import houseguest, json_lines, write_edition
@@ -141,3 +142,29 @@ def test_the_log_is_plain_and_the_key_is_nowhere(ran, signing_key):
     stored = [path for path in (ran.folder / "houseguest-store").rglob("*") if path.is_file()]
     assert len(stored) > 8 * 5
     assert not any(secret in path.read_bytes() for path in stored)
+
+
+@pytest.mark.slow
+def test_a_stranger_reruns_the_published_edition_under_their_own_identity(ran, tmp_path):
+    houseguest("report", "test", "--out", tmp_path, cwd=ran.folder)
+    edition = yaml.safe_load((tmp_path / "edition.yaml").read_text())
+    edition["identity"]["url"] = "https://stranger.example/bot"
+    (tmp_path / "edition.yaml").write_text(yaml.safe_dump(edition))
+    houseguest("keys", "new", cwd=tmp_path)
+    sites = [ran.closed, *ran.open]
+    first_run = [site.hits for site in sites]
+    try:
+        for site in sites:
+            site.hits = []
+        houseguest("run", "edition.yaml", cwd=tmp_path)
+        assert all("stranger.example" in hit.headers["User-Agent"] for hit in ran.open[0].hits)
+    finally:
+        for site, hits in zip(sites, first_run, strict=True):
+            site.hits = hits
+    assert ran.out.hits == []
+    ours = json_lines(houseguest("export", "test", "--store", "bundle", cwd=tmp_path).stdout)
+    theirs = json_lines(houseguest("export", "test", cwd=tmp_path).stdout)
+    assert [row["outcome"] for row in theirs] == [row["outcome"] for row in ours]
+    houseguest(
+        "compare", *["test"] * 2, "--store", "bundle", "--store-b", "houseguest-store", cwd=tmp_path
+    )

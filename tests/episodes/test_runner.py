@@ -4,11 +4,11 @@ import asyncio
 import os
 import signal
 
-import psutil
 import pytest
 from aiohttp import web
 
 from houseguest.browser import session, warm
+from tests.support.browsers import own_browsers
 from tests.support.episodes import LocalLeases
 
 READ = {"reference": [{"read": "p"}]}
@@ -93,9 +93,8 @@ async def test_a_dead_or_frozen_browser_is_our_fault_and_the_next_episode_gets_a
     harness, serve, monkeypatch, blow
 ):
     def kill(request):
-        for child in psutil.Process().children(recursive=True):
-            if child.name().startswith("chrom") and "--remote-debugging-pipe" in child.cmdline():
-                child.send_signal(blow)
+        for browser in own_browsers():
+            browser.send_signal(blow)
         return web.Response(text="<p>Late", content_type="text/html")
 
     site = serve("shop.localhost", {"/": "<p>Open", "/kill": kill})

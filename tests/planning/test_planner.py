@@ -1,4 +1,5 @@
 import json
+from datetime import timedelta
 
 import pytest
 from aiohttp import web
@@ -135,8 +136,6 @@ async def test_a_budget_needs_a_price(plan):
 def test_plan_forecasts_from_a_pilot_and_status_says_what_is_left(
     serve, tmp_path, signing_key, archive
 ):
-    from datetime import timedelta
-
     path = write_edition(
         tmp_path,
         signing_key.path,

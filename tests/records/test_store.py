@@ -3,6 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from aiohttp import web
 
 from houseguest.errors import UserError
 from houseguest.records.store import open_store, probe
@@ -60,8 +61,6 @@ def test_a_missing_bucket_is_refused(s3_location):
 
 
 def test_a_server_that_ignores_conditions_is_refused(s3_location, serve, monkeypatch):
-    from aiohttp import web
-
     careless = serve("127.0.0.1", {"*": lambda request: web.Response(headers={"ETag": '"1"'})})
     monkeypatch.setenv("AWS_ENDPOINT_URL", careless.url)
     with pytest.raises(UserError, match="ignores conditional writes"):

@@ -71,5 +71,4 @@ async def _click(session: Session, name: str) -> None:
 
 
 async def _text_of(session: Session, selector: str) -> str:
-    reading = session.page.locator(selector).first.inner_text(timeout=0)
-    return (await session.patiently(reading, _ELEMENT_SECONDS)).strip()
+    return (await session.patiently(session.text_of(selector), _ELEMENT_SECONDS)).strip()

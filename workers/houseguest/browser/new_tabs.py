@@ -1,9 +1,8 @@
 """Tells a tab that the agent's action opened from a popup that a page opened by itself."""
 
 import asyncio
-from contextlib import suppress
 
-from playwright.async_api import Error, Page
+from playwright.async_api import Page
 
 
 class NewTabs:
@@ -16,11 +15,10 @@ class NewTabs:
         self._newest: Page | None = None
         self._all_here = asyncio.Event()
 
-    async def listen_to(self, tab: Page) -> None:
-        with suppress(Error):  # The tab has closed, or its engine has no such event.
-            cdp = await tab.context.new_cdp_session(tab)
-            cdp.on("Page.windowOpen", self._announce)
-            await cdp.send("Page.enable")
+    def announced(self, event: object) -> None:
+        self._announced = True
+        self._on_their_way += 1
+        self._all_here.clear()
 
     def arrived(self, tab: Page) -> None:
         self._newest = tab
@@ -47,8 +45,3 @@ class NewTabs:
         newest = self._newest
         self.forget()
         return newest
-
-    def _announce(self, event: object) -> None:
-        self._announced = True
-        self._on_their_way += 1
-        self._all_here.clear()

@@ -4,8 +4,9 @@ import asyncio
 import json
 from contextlib import suppress
 from importlib.resources import files
+from typing import Any
 
-from playwright.async_api import Error, Frame, Page
+from playwright.async_api import CDPSession, Error, Frame, Page
 
 from houseguest.records.text import well_formed
 from houseguest.records.trace import PageText
@@ -15,19 +16,35 @@ EPISODE_CHARACTERS = 8_000_000
 _FRAMES = 10
 _FRAME_SECONDS = 3
 _READ = files("houseguest.browser").joinpath("scripts/read.js").read_text()
+_TEXT_OF = files("houseguest.browser").joinpath("scripts/text_of.js").read_text()
 
 
-async def read_tab(page: Page) -> tuple[str, str]:
+async def read_element(page: Page, line: CDPSession | None, selector: str) -> str:
+    with suppress(Error):
+        if isinstance(text := await _call(page.main_frame, line, _TEXT_OF, selector), str):
+            return text
+    # It has yet to appear, or is in a shadow root.
+    return await page.locator(selector).first.inner_text(timeout=0)
+
+
+async def read_tab(page: Page, line: CDPSession | None) -> tuple[str, str]:
     """The title and the text, frames included."""
-    title, text = await _read_frame(page.main_frame)
+    title, text = await _read_frame(page.main_frame, line)
     children = [frame for frame in page.frames[1:] if frame.url not in ("", "about:blank")]
     texts = await asyncio.gather(*map(_read_child, children[:_FRAMES]))
     return title, "\n".join(filter(None, [text, *texts]))[:PAGE_CHARACTERS]
 
 
-async def _read_frame(frame: Frame) -> tuple[str, str]:
+async def _call(frame: Frame, line: CDPSession | None, script: str, argument: object) -> Any:
+    if line is None:
+        return await frame.evaluate(script, argument)
+    call = {"expression": f"(\n{script})({json.dumps(argument)})", "returnByValue": True}
+    return (await line.send("Runtime.evaluate", call))["result"].get("value")
+
+
+async def _read_frame(frame: Frame, line: CDPSession | None = None) -> tuple[str, str]:
     try:
-        shown = json.loads(await frame.evaluate(_READ, PAGE_CHARACTERS))
+        shown = json.loads(await _call(frame, line, _READ, PAGE_CHARACTERS))
         return well_formed(shown["title"]), well_formed(shown["text"])
     except (Error, ValueError, TypeError, KeyError, AttributeError):
         # The page is navigating, or has replaced a built-in. This slower way copes with both.

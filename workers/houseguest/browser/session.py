@@ -1,22 +1,20 @@
 """One episode's browser context: its tabs, its waiting, and the evidence taken from it."""
 
 import asyncio
+import base64
 import time
 from collections.abc import Awaitable
 from contextlib import suppress
 from importlib.resources import files
 from typing import Self, TypeVar
-from urllib.parse import urldefrag
 
-from playwright.async_api import BrowserContext, Error, Frame, Page
+from playwright.async_api import BrowserContext, Error, Page
 
 from houseguest.browser.contract import Evidence
-from houseguest.browser.interruptions import MOST_TABS, Interruptions
-from houseguest.browser.new_tabs import NewTabs
-from houseguest.browser.reading import EPISODE_CHARACTERS, VisitedPages, read_tab
-from houseguest.editions.domains import site_of
+from houseguest.browser.interruptions import Interruptions
+from houseguest.browser.reading import EPISODE_CHARACTERS, VisitedPages, read_element, read_tab
+from houseguest.browser.tabs import Tabs
 from houseguest.gate.contract import Gate
-from houseguest.records.requests import Request
 from houseguest.records.trace import PageText
 
 T = TypeVar("T")
@@ -27,6 +25,7 @@ LOAD_SECONDS = 10
 EVIDENCE_SECONDS = 15
 _SETTLE_SECONDS = 2
 _STILL_MS = 100
+_QUALITY = 60
 _TRIES = 4
 """A page may navigate under a script that is reading it, and then navigate again."""
 _STILL = files("houseguest.browser").joinpath("scripts/still.js").read_text()
@@ -35,34 +34,33 @@ _STILL = files("houseguest.browser").joinpath("scripts/still.js").read_text()
 class Session:
     """Agents act on `page`, then call `settle`."""
 
-    page: Page
-    """The active tab. A tab that an action opens becomes the active one; a popup does not."""
-
     def __init__(self, context: BrowserContext, gate: Gate) -> None:
         self.context = context
         self._gate = gate
-        self._tabs: list[Page] = []
-        self._new_tabs = NewTabs()
-        self._documents: dict[str, Request] = {}
         self._visited = VisitedPages()
         self._interruptions = Interruptions()
-        self._crashed = False
-        self._watcher: asyncio.Task[None] | None = None
-        self._loaded = asyncio.Event()
+        self._tabs = Tabs(gate, self._interruptions, self._moved)
+        self._unresponsive = False
 
     @classmethod
-    async def attach(cls, context: BrowserContext, gate: Gate, *, watch: bool = False) -> Self:
-        """With `watch`, evidence is taken unasked, for agents that never call `settle`."""
+    async def attach(cls, context: BrowserContext, gate: Gate) -> Self:
         session = cls(context, gate)
         context.set_default_timeout(LOAD_SECONDS * 1000)
         context.on("dialog", session._interruptions.dialog)
-        context.on("page", session._opened)
-        for page in context.pages or [await context.new_page()]:
-            await session._opened(page)
-        if watch:
-            session._watcher = asyncio.create_task(session._watch())
-            context.on("close", lambda _: session._stop_watching())
+        context.on("page", session._tabs.add)
+        for tab in context.pages or [await context.new_page()]:
+            await session._tabs.add(tab)
+        await session._connect()
         return session
+
+    @property
+    def page(self) -> Page:
+        """The active tab. A tab that an action opens becomes the active one; a popup does not."""
+        return self._tabs.active
+
+    @page.setter
+    def page(self, tab: Page) -> None:
+        self._tabs.active = tab
 
     @property
     def engine_version(self) -> str:
@@ -71,7 +69,8 @@ class Session:
     @property
     def alive(self) -> bool:
         browser = self.context.browser
-        return not self._crashed and (browser is None or browser.is_connected())
+        lost = self._tabs.crashed or self._unresponsive
+        return not lost and (browser is None or browser.is_connected())
 
     def take_notices(self) -> list[str]:
         return [*self._gate.take_notices(), *self._interruptions.take()]
@@ -83,7 +82,7 @@ class Session:
         await self._until_loaded()
         self.page = first
         await self._record()
-        self._new_tabs.forget()
+        self._tabs.new.forget()
         return None
 
     async def goto(self, url: str) -> str | None:
@@ -91,38 +90,47 @@ class Session:
         if not url.lower().startswith(("http://", "https://")):
             return "Only http and https URLs can be opened."
         problem = await self._navigate(url)
-        self._new_tabs.page_changed()
+        self._tabs.new.page_changed()
         await self.settle()
         return problem
 
     async def settle(self) -> None:
         """Wait, within bounds, for whatever an action set off, then record what the tab shows."""
         if self.page.is_closed():
-            await self._opened(await self.context.new_page())
+            await self._tabs.add(await self.context.new_page())
         for _ in range(_TRIES):
             tab, url = self.page, self.page.url
             with suppress(Error, TimeoutError):
                 await self.patiently(self._until_still(tab), NAVIGATION_SECONDS)
-            opened = await self._new_tabs.opened_by_action(LOAD_SECONDS)
-            if opened and opened in self._tabs:
+            opened = await self._tabs.new.opened_by_action(LOAD_SECONDS)
+            if opened and opened in self._tabs.open:
                 self.page = opened
                 self._interruptions.note("A new tab opened, and is now the active one.")
             await self._until_loaded()
             if await self._record() and (self.page, self.page.url) == (tab, url):
                 break
-        self._new_tabs.forget()
+        await self._connect()
+        self._tabs.new.forget()
 
     async def read(self) -> PageText:
         """What the active tab shows now. Raises Playwright's Error or TimeoutError."""
         tab = self.page
-        title, text = await self.patiently(read_tab(tab), EVIDENCE_SECONDS)
-        request = self._documents.get(urldefrag(tab.url).url)
+        title, text = await self.patiently(read_tab(tab, self._tabs.line_to(tab)), EVIDENCE_SECONDS)
+        request = self._tabs.request_for(tab)
         status, refused = (request.status, bool(request.refused)) if request else (None, False)
         return PageText(url=tab.url, title=title, text=text, status=status, refused=refused)
 
     async def screenshot(self) -> bytes:
         """A JPEG of the active tab's viewport."""
-        return await self.page.screenshot(type="jpeg", quality=60, caret="initial")
+        if line := self._tabs.line_to(self.page) if len(self._tabs.open) == 1 else None:
+            with suppress(Error, TimeoutError):  # It fails while the tab changes page.
+                shot = line.send("Page.captureScreenshot", {"format": "jpeg", "quality": _QUALITY})
+                return base64.b64decode((await self.patiently(shot, LOAD_SECONDS))["data"])
+        return await self.page.screenshot(type="jpeg", quality=_QUALITY, caret="initial")
+
+    async def text_of(self, selector: str) -> str:
+        """An element's text. Waits for ever for one to appear, so call it `patiently`."""
+        return await read_element(self.page, self._tabs.line_to(self.page), selector)
 
     async def patiently(self, work: Awaitable[T], seconds: float) -> T:
         """Raises TimeoutError after `seconds`, not counting waits for another site's lease."""
@@ -137,7 +145,6 @@ class Session:
             task.cancel()
 
     async def evidence(self) -> Evidence:
-        self._stop_watching()
         final, screenshot = None, None
         with suppress(Error, TimeoutError):
             async with asyncio.timeout(EVIDENCE_SECONDS):
@@ -145,7 +152,7 @@ class Session:
                 screenshot = await self.screenshot()
         notes = list(self._interruptions.notes)
         if final is None:
-            self._crashed |= await self._frozen()
+            self._unresponsive = await self._frozen()
             notes.append("The final page could not be read; its last known text stands in.")
         if self._visited.overflowed:
             notes.append(f"Page text beyond {EPISODE_CHARACTERS:,} characters was not kept.")
@@ -199,59 +206,9 @@ class Session:
             return shown
         return None
 
-    async def _watch(self) -> None:
-        while self.alive:
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self._loaded.wait(), 1)
-            self._loaded.clear()
-            await self._record()
+    async def _connect(self) -> None:
+        with suppress(TimeoutError):
+            await self.patiently(self._tabs.connect(self.page), LOAD_SECONDS)
 
-    def _stop_watching(self) -> None:
-        if self._watcher:
-            self._watcher.cancel()
-
-    async def _opened(self, page: Page) -> None:
-        if page in self._tabs:
-            return
-        self._new_tabs.arrived(page)
-        if len(self._tabs) >= MOST_TABS:
-            await self._interruptions.surplus_tab(page)
-            return
-        if not self._tabs:
-            self.page = page
-        self._tabs.append(page)
-        page.on("framenavigated", self._navigated)
-        page.on("load", lambda _: self._loaded.set())
-        page.on("download", self._interruptions.download)
-        page.on("crash", self._crash)
-        page.on("close", self._closed)
-        self._navigated(page.main_frame)
-        await self._new_tabs.listen_to(page)
-
-    def _navigated(self, frame: Frame) -> None:
-        if frame.parent_frame is not None or frame.url in ("", "about:blank"):
-            return
-        if request := self._gate.last_document():
-            self._documents[request.url] = request
-        if frame.page is self.page:
-            self._new_tabs.page_changed()
-        if self._watcher:
-            self.page = frame.page
-        self._report_sites()
-
-    def _closed(self, page: Page) -> None:
-        self._tabs.remove(page)
-        if page is self.page and self._tabs:
-            self.page = self._tabs[-1]
-        self._report_sites()
-
-    def _crash(self, page: Page) -> None:
-        self._crashed = True
-
-    def _report_sites(self) -> None:
-        sites = set()
-        for tab in self._tabs:
-            with suppress(ValueError):
-                if (url := tab.url.removeprefix("blob:")).startswith("http"):
-                    sites.add(site_of(url))
-        self._gate.tabs_show(frozenset(sites))
+    def _moved(self, tab: Page) -> None:
+        """A tab has gone to another page."""

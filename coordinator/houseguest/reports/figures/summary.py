@@ -1,8 +1,9 @@
 """All of an edition's figures: summary.json. Nothing in it scores or ranks a site."""
 
 from datetime import datetime
+from typing import Annotated
 
-from pydantic import JsonValue
+from pydantic import JsonValue, PlainSerializer
 
 from houseguest.editions.plan import Exclusion
 from houseguest.frozen import Frozen
@@ -14,6 +15,10 @@ from houseguest.reports.figures.comparisons import Comparison, comparisons
 from houseguest.reports.figures.rates import by_agent
 from houseguest.reports.figures.reliability import Reliability, reliability
 from houseguest.reports.figures.reviews import ReviewFigures, review_figures
+
+
+def _site_and_reason(exclusion: Exclusion) -> dict[str, str]:
+    return {"site": exclusion.site, "reason": exclusion.reason}
 
 
 class Extent(Frozen):
@@ -36,7 +41,7 @@ class Summary(Record):
     extent: Extent
     agents: list[AgentFigures]
     comparisons: list[Comparison]
-    excluded: list[Exclusion]
+    excluded: list[Annotated[Exclusion, PlainSerializer(_site_and_reason)]]
     breakdowns: dict[str, list[Slice]]
     reliability: list[Reliability]
     review: ReviewFigures

@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 
 import aiohttp
-from playwright.async_api import BrowserContext, CDPSession, Error, Frame
+from playwright.async_api import BrowserContext, CDPSession, Error, Page
 
 from houseguest.agents.apart.browsers.contract import Command, Link
 from houseguest.browser.contract import Door, Evidence
@@ -46,6 +46,8 @@ class WatchedChromium(Session):
         self._parting: tuple[PageText, bytes | None] | None = None
         """The final page as it was when the agent began to close things."""
         self._looking = asyncio.Lock()
+        self._stirred = asyncio.Event()
+        self._watcher = asyncio.create_task(self._watch())
 
     @asynccontextmanager
     async def link(self, path: str) -> AsyncIterator[Link]:
@@ -74,19 +76,32 @@ class WatchedChromium(Session):
         with suppress(Error):
             found = await self.cdp.send("Target.getTargetInfo", {"targetId": target})
             url = found["targetInfo"]["url"]
-            self.page = next((tab for tab in self._tabs if tab.url == url), self.page)
+            self.page = next((tab for tab in self._tabs.open if tab.url == url), self.page)
 
     async def evidence(self) -> Evidence:
+        self.stop_watching()
         async with self._looking:
             if self._parting is None:
                 return await super().evidence()
-            self._stop_watching()
             seen = Evidence(tuple(self._visited.pages), notes=tuple(self._interruptions.notes))
             return replace(seen, final=self._parting[0], screenshot=self._parting[1])
 
-    def _navigated(self, frame: Frame) -> None:
-        super()._navigated(frame)
-        if frame.parent_frame is None and frame.url.startswith("http"):
+    def stop_watching(self) -> None:
+        self._watcher.cancel()
+
+    async def _watch(self) -> None:
+        """This agent never calls `settle`, so pages are read as they load, and once a second."""
+        while self.alive:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._stirred.wait(), 1)
+            self._stirred.clear()
+            if self._tabs.open:
+                await self._record()
+
+    def _moved(self, tab: Page) -> None:
+        self.page = tab
+        tab.once("load", lambda _: self._stirred.set())
+        if tab.url.startswith("http"):
             self.carry_on()
 
 
@@ -100,11 +115,14 @@ async def watch_chromium(
     try:
         cdp = await mark_documents(browser, door)
         await cdp.send("Browser.setDownloadBehavior", {"behavior": "deny"})
-        watched = await WatchedChromium.attach(browser.contexts[0], gate, watch=True)
+        watched = await WatchedChromium.attach(browser.contexts[0], gate)
         await watched.page.set_viewport_size({"width": 1280, "height": 800})
         watched.cdp, watched.address, watched.browser_path = cdp, f"127.0.0.1:{port}", path
         async with aiohttp.ClientSession() as watched.http:
-            yield watched
+            try:
+                yield watched
+            finally:
+                watched.stop_watching()
     finally:
         with suppress(Error, TimeoutError):
             await asyncio.wait_for(browser.close(), _LOOK_SECONDS)  # This only disconnects.

@@ -26,6 +26,9 @@ class LightpandaSession(Session):
         """Over CDP it gives the version of a Chrome."""
         return PACKAGES["lightpanda"].label
 
+    async def _connect(self) -> None:
+        """It takes one CDP session a tab, and that is Playwright's."""
+
 
 def find_lightpanda() -> Path:
     return PACKAGES["lightpanda"].find()
