@@ -49,13 +49,12 @@ def test_two_editions_share_leases_even_when_one_crosses_to_the_others_site(
         etiquette={"pause": 1},
     )
     options = "--address", cluster.address, "--concurrency", 2
-    with (
-        Running(tmp_path, "run", stays, *options) as first,
-        Running(tmp_path, "run", crosses, *options) as second,
-    ):
-        second.until(lambda: a.sessions and model.waiting, "both editions began")
-        model.let_go()
-        assert (first.exit_code(), second.exit_code()) == (0, 0)
+    with Running(tmp_path, "run", stays, *options) as first:
+        first.until(lambda: model.waiting, "the first edition held its site")
+        with Running(tmp_path, "run", crosses, *options) as second:
+            second.until(lambda: a.sessions, "the second edition began")
+            model.let_go()
+            assert (first.exit_code(), second.exit_code()) == (0, 0)
     for name in ["stays", "crosses"]:
         assert_one_result_each(results_in(tmp_path / "store", name))
     assert len(b.sessions) == 5

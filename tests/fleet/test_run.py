@@ -153,10 +153,10 @@ def test_an_opt_out_takes_effect_mid_run_and_a_dead_site_may_be_tolerated(
     dead.pages["/"] = lambda request: web.Response(status=503)
     file = edition(
         agents=[CLAUDE],
-        repeats=2,
+        repeats=6,
         opt_out=[listed.name],
         etiquette={"pause": 0, "opt_out_refresh": 0.5},
-        limits={"attempts": 2},
+        limits={"attempts": 2, "outage": 3},
     )
     with Running(tmp_path, "run", file, "--tolerate", 0.5) as run:
         run.until(lambda: model.waiting == 2, "a session was open")
@@ -167,10 +167,10 @@ def test_an_opt_out_takes_effect_mid_run_and_a_dead_site_may_be_tolerated(
         model.let_go()
         assert run.exit_code() == 0
     assert f"rerun test --shard {dead.host}" in run.output
-    assert (len(leaving.sessions), dead.paths.count("/")) == (1, 4)
+    assert (len(leaving.sessions), dead.paths.count("/")) == (1, 5)
     results = results_in(tmp_path / "store")
     assert results.withdrawn == {leaving.host}
-    assert sorted(r.outcome for r in results.headline) == ["passed"] * 2 + ["unreachable"] * 2
+    assert sorted(r.outcome for r in results.headline) == ["passed"] * 6 + ["unreachable"] * 6
 
 
 @pytest.mark.slow

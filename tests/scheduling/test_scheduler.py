@@ -68,6 +68,12 @@ def test_a_dead_site_is_parked_and_costs_few_visits():
     run = Driven(plan_of({"a": 50, "b": 1})).finish(lambda e: "site" if e.task != "b0" else None)
     assert len(run.starts) == 6 + 1
     assert run.scheduler.standing().shards["parked"] == 1
+    assert len(list(run.scheduler.never_tried())) == 50 - 6
+
+
+def test_a_short_outage_limit_parks_a_dead_site_quickly():
+    run = Driven(plan_of({"a": 9}, limits={"outage": 3}, **NO_PAUSE)).finish(lambda _: "site")
+    assert times_started(run) == [0, 2, 4, 6, 8, 10]
 
 
 def test_a_parked_site_gets_another_turn_while_the_run_goes_on():

@@ -4,6 +4,7 @@ import asyncio
 from typing import TYPE_CHECKING
 
 from houseguest.fleet.chores import Chores
+from houseguest.fleet.parking import close_parked_shards
 from houseguest.fleet.progress import Progress
 from houseguest.fleet.run import Run
 from houseguest.fleet.signals import draining_on_signals
@@ -36,6 +37,7 @@ class Conductor:
                     chores.start(ledger.judging.keep_judging(chores))
                     why = await self._coordinator.coordinate() if self._coordinator else "done"
                     if why != "store":
+                        await close_parked_shards(self._run)
                         await ledger.judging.settle()
                         await ledger.pack()
         except asyncio.CancelledError:

@@ -9,6 +9,7 @@ from houseguest.fleet.lease_calls import HoldOff
 from houseguest.fleet.lease_line import LeaseLine
 from houseguest.fleet.nodes import INSTALL_FIX
 from houseguest.fleet.pauses import Pauses
+from houseguest.records.record import now
 
 log = logging.getLogger(__name__)
 
@@ -30,5 +31,6 @@ async def keep_earlier_pauses(pauses: Pauses, plan: Plan) -> None:
 
 
 async def _hold_off(line: LeaseLine, pauses: Pauses, plan: Plan) -> bool:
-    owed = pauses.by_site(plan.crawl_delays).items()
+    closed = ((site, (until - now()).total_seconds()) for site, until in plan.closed_until.items())
+    owed = [*pauses.by_site(plan.crawl_delays).items(), *(each for each in closed if each[1] > 0)]
     return None not in await asyncio.gather(*(line.ask(HoldOff(*each)) for each in owed))

@@ -28,6 +28,8 @@ class Ledger:
         self.outcomes: Counter[Outcome] = Counter()
         """Each episode once, when this run is through with it."""
         self.results = 0
+        self.unreachable: dict[str, str] = {}
+        """By site: why, if its latest attempt was `unreachable`."""
         self.judging = JudgeQueue(judge, purse, self._judged)
         self._archive = archive
         self._metrics = metrics
@@ -43,6 +45,9 @@ class Ledger:
         self._unpacked[keys.attempt(attempt.episode, attempt.number)] = attempt.to_bytes()
         if verdict and receipt.verdict_key:
             self._unpacked[receipt.verdict_key] = verdict.to_bytes()
+        self.unreachable.pop(attempt.episode.site, None)
+        if attempt.ending == "unreachable":
+            self.unreachable[attempt.episode.site] = attempt.reason
         if not attempt.is_result:
             _log(logging.WARNING, attempt, attempt.ending, f": {attempt.reason}")
         elif attempt.ending == "answered" and not verdict:

@@ -1,5 +1,7 @@
 """Asks a paused agent's model service whether it is back. No site is visited."""
 
+import os
+
 from houseguest.agents.contract import AgentFailed, HarnessFault
 from houseguest.agents.kinds import check_agent
 from houseguest.agents.retries import ServiceTrouble
@@ -13,7 +15,13 @@ async def model_answers(agent: AgentSpec, settings: Settings) -> bool:
         await check_agent(agent, settings)
     except (HarnessFault, UserError):
         return False
-    return agent.service != "anthropic" or await _gives_one_token(agent)
+    return not _calls_anthropic(agent) or await _gives_one_token(agent)
+
+
+def _calls_anthropic(agent: AgentSpec) -> bool:
+    """A `command` agent names no service, but may name the model that it calls."""
+    by_name = (agent.model or "").startswith("claude") and "ANTHROPIC_API_KEY" in os.environ
+    return agent.service == "anthropic" or by_name
 
 
 async def _gives_one_token(agent: AgentSpec) -> bool:

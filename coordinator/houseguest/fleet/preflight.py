@@ -64,7 +64,7 @@ class Preflight:
         setup = replace(
             setup,
             environment=setup.environment | connection.restored,
-            private_origins=plan.edition.private_origins(),
+            private_origins=plan.private_origins(),
         )
         from houseguest.fleet.nodes import ThisMachine
 

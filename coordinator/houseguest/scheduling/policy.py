@@ -21,6 +21,10 @@ class Policy:
     def of(cls, settings: Settings) -> "Policy":
         return cls(settings.limits.attempts, settings.limits.outage)
 
+    def retry_after(self, failures: int) -> float:
+        """A back-off short enough for a dead site to be parked in about `outage` seconds."""
+        return min(backoff(failures), max(1, self.outage / self.parks_after))
+
     @property
     def parks_after(self) -> int:
         """Failures in a row. More than one episode can cause, so one bad page parks no shard."""

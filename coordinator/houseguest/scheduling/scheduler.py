@@ -9,7 +9,7 @@ from houseguest.scheduling.backlog import Backlog
 from houseguest.scheduling.commands import Command, Finish, GiveUp, Start, Warn, Why
 from houseguest.scheduling.line import Line
 from houseguest.scheduling.outages import Outages
-from houseguest.scheduling.policy import LONGEST_BACKOFF, Policy, backoff
+from houseguest.scheduling.policy import LONGEST_BACKOFF, Policy
 from houseguest.scheduling.purse import Purse
 from houseguest.scheduling.shard import Shard
 from houseguest.scheduling.standing import Standing
@@ -80,6 +80,16 @@ class Scheduler:
             seconds_left=seconds_left,
         )
 
+    def never_tried(self) -> Iterator[EpisodeId]:
+        """The episodes, on sites that were parked for failing, that no run has ever attempted."""
+        for shard in self._shards.values():
+            if shard.state == "parked" and shard.failures >= self._policy.parks_after:
+                yield from (e for e in shard.queue or () if not self._last_number(e))
+
+    def _last_number(self, episode: EpisodeId) -> int:
+        tried = self._tried.get(episode)
+        return tried[0] if tried else self._backlog.last_number(episode)
+
     def _apply(self, event: events.Event) -> Iterator[Command]:
         match event:
             case events.Ended():
@@ -117,15 +127,14 @@ class Scheduler:
                 self._line.stall(shard)
 
     def _start(self, shard: Shard, episode: EpisodeId) -> Start:
-        last, _ = self._tried.get(episode) or (self._backlog.last_number(episode), 0)
-        self.running[episode] = last + 1
+        number = self.running[episode] = self._last_number(episode) + 1
         self._outages.started(episode)
         self._purse.started(episode.agent)
         if shard.roams and shard.waiting:
             self._line.join(shard)
         else:
             self._line.mark(shard, "running")
-        return Start(episode, last + 1)
+        return Start(episode, number)
 
     def _come_back(self, episode: EpisodeId, usd: float = 0) -> tuple[Shard, int, int]:
         shard = self._shards[episode.site]
@@ -151,12 +160,12 @@ class Scheduler:
         elif tries + 1 < self._policy.attempts and not shard.withdrawn:
             self._tried[event.episode] = number, tries + 1
             shard.put_last(event.episode)
-            wait = max(wait, backoff(tries + 1))
+            wait = max(wait, self._policy.retry_after(tries + 1))
         else:
             yield GiveUp(event.episode)
         if event.blame == "site":
             shard.failed(event.episode.task, event.at)
-            wait = max(wait, backoff(shard.failures))
+            wait = max(wait, self._policy.retry_after(shard.failures))
         yield from self._rest(shard, event.at, wait)
 
     def _note_model(self, event: events.Ended) -> Iterator[Command]:
