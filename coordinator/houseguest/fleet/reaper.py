@@ -45,9 +45,10 @@ def _uses(process: psutil.Process, folder: str) -> bool:
     environment = process.environ()
     if any(environment.get(name, "").startswith(folder) for name in ("TMPDIR", "HOME")):
         return True
-    if f"--user-data-dir={folder}" in " ".join(process.cmdline()):
-        return True
-    return str(Path(f"/proc/{process.pid}/fd/2").readlink()).startswith(folder)
+    title = " ".join(process.cmdline())
+    if title.startswith("ray::"):
+        return any(file.path.startswith(folder) for file in process.open_files())
+    return f"--user-data-dir={folder}" in title
 
 
 if __name__ == "__main__":

@@ -14,6 +14,7 @@ BYTES_PER_SESSION = 200 * 2**20
 _LAPTOP_SESSIONS = 8
 _SESSIONS_PER_LOCAL_WORKER = 16
 _SESSIONS_PER_CLUSTER_WORKER = 16
+_MOST_SESSIONS_PER_WORKER = 64
 _SESSIONS_WITHOUT_NODES = 8
 
 
@@ -45,7 +46,7 @@ def cluster_concurrency(nodes: Sequence[Node]) -> int:
 def local_sessions(concurrency: int, machine: Node) -> int:
     """Sessions a worker. One event loop keeps about two cores' worth of browsers busy."""
     workers = min(math.ceil(concurrency / _SESSIONS_PER_LOCAL_WORKER), max(1, machine.cpus // 2))
-    return math.ceil(concurrency / workers)
+    return min(math.ceil(concurrency / workers), _MOST_SESSIONS_PER_WORKER)
 
 
 def cluster_sessions(concurrency: int, nodes: Sequence[Node]) -> int:
