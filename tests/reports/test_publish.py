@@ -9,6 +9,7 @@ from houseguest.editions.plan import Exclusion
 from houseguest.editions.sites import Site
 from houseguest.errors import UserError
 from houseguest.records.archive import Archive
+from houseguest.records.requests import Request
 from houseguest.records.results import read_results
 from houseguest.records.store import open_store
 from houseguest.reports.publish import write_report
@@ -85,10 +86,40 @@ def test_a_withdrawn_site_leaves_nothing_but_its_exclusion(archive, out):
 def test_a_visit_to_a_withdrawn_site_from_another_is_withheld_too(archive, out):
     archive.put_plan(a_plan(sites=[SHOP, GONE]))
     url = f"https://www.{GONE}/zebra"
-    trace(archive, finish(archive, EPISODE, final_url=url), "A zebra.", url)
+    attempt = finish(archive, EPISODE, final_url=url, verdict={"reason": f"It is on {url}."})
+    trace(archive, attempt, "A zebra.", url)
     archive.add_opt_outs([GONE])
     write_report(archive, out, evidence=True)
     assert "zebra" not in everything_in(out)
+
+
+def test_a_wall_on_a_withdrawn_site_is_withheld_from_another_sites_episode(archive, out):
+    archive.put_plan(a_plan(sites=[SHOP, GONE]))
+    url = f"https://{GONE}/zebra"
+    wall = {"vendor": "Cloudflare", "rule": "header", "evidence": "zebra", "url": url}
+    attempt = finish(archive, EPISODE, "blocked", wall=wall, reason=f"A wall at {url}.")
+    sent = Request(at=attempt.started_at, method="GET", url=url, kind="document")
+    trace(archive, attempt, requests=[sent], notes=[f"Went to {url}."])
+    archive.add_opt_outs([GONE])
+    write_report(archive, out, evidence=True)
+    assert "zebra" not in everything_in(out)
+    assert summary(out)["agents"][0]["blocks"] == {"Cloudflare": 1}
+
+
+def test_a_site_whose_name_holds_an_address_keeps_it(archive, out):
+    urls = ["https://ec2-203-0-113-9.compute-1.amazonaws.com", "https://203.0.113.8.sslip.io"]
+    archive.put_plan(a_plan(sites=urls))
+    write_report(archive, out)
+    assert [site.url for site in load_edition(out / "edition.yaml").edition.sites] == urls
+
+
+def test_a_sites_value_for_a_confidential_question_is_withheld(archive, out):
+    secret = tasks("hidden", ask="Find {item}", params={"item": "a hat"}, confidential=True)
+    archive.put_plan(
+        a_plan(sites=[{"url": SHOP, "params": {"item": "hush"}}], tasks=[TASK, *secret])
+    )
+    write_report(archive, out)
+    assert "hush" not in everything_in(out)
 
 
 def test_an_evidence_pack_has_nothing_of_other_sites(archive, out):

@@ -59,7 +59,7 @@ COLUMNS: dict[str, type] = {
     "score": float,
     "shape_only": bool,
 }
-_FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@＝＋－＠]")
+FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@＝＋－＠]")
 _PLAIN_NUMBER = re.compile(r"-\d+(\.\d+)?")
 _ROWS_PER_GROUP = 50_000
 
@@ -126,7 +126,7 @@ def csv_cell(cell: Cell) -> Cell:
     """An apostrophe keeps a spreadsheet from running text as a formula."""
     if isinstance(cell, bool):
         return "true" if cell else "false"
-    if isinstance(cell, str) and _FORMULA.match(cell) and not _PLAIN_NUMBER.fullmatch(cell):
+    if isinstance(cell, str) and FORMULA.match(cell) and not _PLAIN_NUMBER.fullmatch(cell):
         return f"'{cell}"
     return cell
 

@@ -1,3 +1,4 @@
+import hashlib
 import json
 
 import pytest
@@ -142,3 +143,21 @@ def test_a_research_run_is_told_by_its_content(imported, archive, tmp_path):
     assert list(results.plan.agents) == ["Atlas"]
     write_report(archive, tmp_path / "out")
     assert json.loads((tmp_path / "out" / "summary.json").read_text())["suites"]
+
+
+def test_a_row_that_reads_as_a_comment_is_not_dropped_in_silence(archive, tmp_path):
+    path = tmp_path / "results.csv"
+    path.write_text(
+        '# Notes\ntask,site,agent,outcome\n#1,a.example,x,pass\n"#2",a.example,x,pass\n'
+    )
+    import_results(path, archive)
+    assert list(archive.plan().tasks) == ["#2"]
+    assert archive.plan().edition.sources[0].notes[0].endswith("in quotes: 1.")
+
+
+def test_a_research_run_is_cited_by_the_checksum_of_its_file(archive, tmp_path):
+    path = tmp_path / "run.md"
+    text = "# Comet Benchmark Run 2026-02-10 09:30\r\n## B1\r\n**Status:** Blocked\r\n"
+    path.write_bytes(text.encode("utf-8-sig"))
+    import_results(path, archive)
+    assert archive.plan().edition.sources[0].sha256 == hashlib.sha256(path.read_bytes()).hexdigest()

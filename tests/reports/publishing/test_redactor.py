@@ -1,6 +1,6 @@
 import pytest
 
-from houseguest.editions.checks import RegexCheck
+from houseguest.editions.checks import PageCheck, RegexCheck
 from houseguest.records.trace import Trace
 from houseguest.reports.publishing.redactor import Redactor
 
@@ -25,6 +25,12 @@ def redactor():
         ("/go?to=%2Fa%3Ftoken%3Dabc", "/go?to=%2Fa%3Ftoken%3Dredacted-secret-a"),
         ("http://jo:hunter2@a.example/", "http://a.example/"),
         ('API_KEY = "abcdefgh"', 'API_KEY = "redacted-secret-a"'),
+        ("Authorization: Bearer abcdefghijklmnop", "Authorization: Bearer redacted-secret-a"),
+        ("OPENAI_API_KEY=abcdefghijkl run", "OPENAI_API_KEY=redacted-secret-a run"),
+        ("run --api-key abcdefghijkl", "run --api-key redacted-secret-a"),
+        ("run --token=abcdefghijkl", "run --token=redacted-secret-a"),
+        ("X-Api-Key: abcdefghijkl", "X-Api-Key: redacted-secret-a"),
+        ("/maps?key=ab12cd&q=1", "/maps?key=redacted-secret-a&q=1"),
         ("password=hunter22.", "password=redacted-secret-a."),
         ("-----BEGIN PRIVATE KEY-----\nMC4C\n-----END PRIVATE KEY-----", "redacted-secret-a"),
         ("No such file: /home/jo/agent/run.py.", "No such file: redacted-path-a."),
@@ -48,6 +54,8 @@ def test_private_text_is_replaced_once_and_for_all(redactor, text, redacted):
         "Chromium 156.0.8078.73, Chrome/120.1.6.71, version 12.40.1.77, 1.2.3.4, 3.11.7",
         "http://198.51.100.7:8080/help and http://127.0.0.1:9000",
         "bench@operator.example",
+        "https://shop.example/?key=shoes&sort_key=price&monkey=12",
+        "Session: 2026-2027. The secret: 12-hour brine.",
         "logo@2x.png and @playwright/mcp@0.0.86",
         "https://shop.example/home/garden?author=jo&keyword=hat&code=SAVE10",
         "550e8400-e29b-41d4-a716-446655440000 at 12:30:45, items[1::2], std::vector",
@@ -67,6 +75,14 @@ def test_one_value_has_one_stand_in_and_two_values_have_two(redactor):
 def test_a_redacted_pattern_is_still_a_pattern(redactor):
     check = redactor.record(RegexCheck(value="[?]token=(a|b)|x?token=(c)"))
     assert RegexCheck(value=check.value).value.count("redacted") == 1
+
+
+def test_a_page_check_keeps_its_path_on_the_site(redactor):
+    assert redactor.record(PageCheck(url="/home/garden")).url == "/home/garden"
+
+
+def test_a_long_value_is_read_once_whatever_follows_it(redactor):
+    assert redactor.text("token=1" * 100_000 + "(") == "token=redacted-secret-a("
 
 
 def test_a_transcript_loses_secrets_by_name_and_its_images(redactor):

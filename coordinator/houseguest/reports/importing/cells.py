@@ -6,11 +6,12 @@ import unicodedata
 from collections.abc import Mapping
 from datetime import UTC, datetime
 
-from houseguest.editions.domains import canonical_url, origin_of, site_of
+from houseguest.editions.domains import origin_of, site_of
 from houseguest.editions.episodes import ROAM
 from houseguest.editions.files.place import Place, shown, suggestion
 from houseguest.errors import UserError
 from houseguest.records.outcome import OUTCOMES, Outcome
+from houseguest.reports.export import FORMULA
 
 _OTHER_SPELLINGS: dict[Outcome, tuple[str, ...]] = {
     "passed": ("pass", "success", "succeeded", "true", "yes", "1"),
@@ -24,7 +25,10 @@ _OUTCOMES = {
 }
 _NO_VALUE = frozenset({"", "-", "–", "—", "n/a", "#n/a", "na", "nan", "null", "none", "unknown"})
 _TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
-_ESCAPED_FORMULA = re.compile(r"'(?=\s*[=+\-@])")
+# A user name counts only after a scheme: without one, the text is an e-mail address.
+_LOCATION = re.compile(
+    r"(?:(?P<scheme>[A-Za-z]+)://(?:[^/?#]*@)?|//)?(?P<host>[^/?#@\s]+)(?=[/?#]|$)"
+)
 _UNITS = re.compile(r"^\$|[\s'’]|(?:usd|\$|s)$")
 _IN_THOUSANDS = re.compile(r"[1-9]\d{0,2}([,.])\d{3}(\1\d{3})*")
 
@@ -37,7 +41,7 @@ class Cells:
     def text(self, column: str) -> str | None:
         """Without the apostrophe that keeps a spreadsheet from running it."""
         text = self._values.get(column, "").strip()
-        return (text[1:] if _ESCAPED_FORMULA.match(text) else text) or None
+        return (text[1:] if text.startswith("'") and FORMULA.match(text, 1) else text) or None
 
     def name(self, column: str) -> str:
         if text := self.text(column):
@@ -47,10 +51,12 @@ class Cells:
     def site(self, column: str) -> tuple[str, str | None]:
         """A domain or URL gives its site and origin. Any other name stands as it is."""
         name = self.name(column)
-        if ("." not in name and "://" not in name) or " " in name or name.startswith(ROAM):
+        found = _LOCATION.match(name)
+        if not found or name.startswith(ROAM) or not re.search(r"[.:]", found[0]):
             return name, None
         try:
-            return site_of(name), origin_of(canonical_url(name))
+            url = f"{'http' if found['scheme'] in ('http', 'HTTP') else 'https'}://{found['host']}"
+            return site_of(url), origin_of(url)
         except ValueError:
             return name, None
 

@@ -1,6 +1,7 @@
 """Recognises a file of results by its content, and stores it as an edition."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -21,6 +22,7 @@ from houseguest.reports.importing.records import episodes_of, plan_of, records_o
 from houseguest.reports.importing.row import Row
 from houseguest.reports.suites.research_import import import_research_run, is_research_run
 
+_COMMENTED_ROW = re.compile(r"^ *#(?:[^,;\t|\n]+[,;\t|]){3}", re.MULTILINE)
 _TABLES = (
     ("results table", plain.COLUMNS, plain.plain_row),
     ("WebBench verdicts", webbench.COLUMNS, webbench.webbench_row),
@@ -33,13 +35,13 @@ def import_results(path: Path, archive: Archive) -> None:
     _refuse_to_overwrite(archive)
     text = "" if content.is_workbook else text_of(content)
     if is_research_run(text):
-        import_research_run(text, path.name, archive)
+        import_research_run(text, path.name, archive, content.sha256)
         return
     form, rows = _json_rows(path) if text.lstrip().startswith(("[", "{")) else _table_rows(content)
     if not rows:
         raise Place(content.name).error("it holds no results", "Add a row for each episode.")
     episodes = episodes_of(rows)
-    notes = list(_cautions(episodes))
+    notes = [*_cautions(episodes), *_commented_rows(text)]
     plan = plan_of(archive.name, episodes, source_of(content, "results", form, notes))
     records = dict(records_of(episodes, plan.created_at))
     for left_by_an_interrupted_import in list(archive.keys_under(keys.PACKS)):
@@ -57,6 +59,12 @@ def _cautions(episodes: Mapping[EpisodeId, Row]) -> Iterator[str]:
         if odd := next((name for name in names if by_case[name.casefold()] != name), None):
             twins = f"{shown(odd)} and {shown(by_case[odd.casefold()])}"
             yield f"Names in `{column}` that differ only in case are kept apart, such as {twins}."
+
+
+def _commented_rows(text: str) -> Iterator[str]:
+    """A name may open with `#` too, and no result is dropped in silence."""
+    if count := len(_COMMENTED_ROW.findall(text)):
+        yield f"Rows that open with `#` are comments, unless that cell is in quotes: {count:,}."
 
 
 def _refuse_to_overwrite(archive: Archive) -> None:

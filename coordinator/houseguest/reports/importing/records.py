@@ -21,10 +21,9 @@ from houseguest.records.attempt import Attempt, Usage
 from houseguest.records.outcome import Outcome
 from houseguest.records.record import now
 from houseguest.records.verdict import Finding, Verdict
-from houseguest.reports.importing.row import Row
+from houseguest.reports.importing.row import NOWHERE, Row
 from houseguest.version import VERSION
 
-_NOWHERE = "https://imported.invalid"
 _LONGEST_ID = 200
 _LONGEST_RUN = timedelta(days=365).total_seconds()
 _COPIED = (
@@ -80,7 +79,7 @@ def plan_of(name: str, episodes: dict[EpisodeId, Row], source: Source) -> Plan:
     agents = _rows_by((episode.agent, row) for episode, row in episodes.items())
     repeats = max(episode.repeat for episode in episodes)
     edition = Edition(
-        settings=Settings(name=name, identity=Identity(url=_NOWHERE), repeats=repeats),
+        settings=Settings(name=name, identity=Identity(url=NOWHERE), repeats=repeats),
         sites=tuple(_site(site, rows) for site, rows in sites.items() if not site.startswith(ROAM)),
         tasks=tuple(_task(task, rows) for task, rows in tasks.items()),
         agents=tuple(
@@ -105,7 +104,7 @@ def _first(texts: Iterable[str | None]) -> str | None:
 
 def _site(name: str, rows: Sequence[Row]) -> Site:
     url, vertical = rows[0].url, _first(row.vertical for row in rows)
-    return Site(url=url or _NOWHERE, name=None if url else name, vertical=vertical)
+    return Site(url=url or NOWHERE, name=None if url else name, vertical=vertical)
 
 
 def _task(name: str, rows: Sequence[Row]) -> Task:

@@ -7,6 +7,9 @@ from houseguest.editions.files.place import Place
 from houseguest.records.attempt import Usage
 from houseguest.records.outcome import Outcome
 
+NOWHERE = "https://imported.invalid"
+"""Stands where a plan needs a URL and the results give none."""
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Row:

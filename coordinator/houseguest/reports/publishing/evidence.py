@@ -58,7 +58,7 @@ class EvidenceReader:
 
     def _published(self, raw: Evidence) -> Evidence:
         log = raw.log and _auditable(self._redactor.record(self._without_withdrawn(raw.log)))
-        if raw.trace is None or self._shows_withdrawn(raw.trace):
+        if raw.trace is None or self._visited_withdrawn(raw.trace, raw.log):
             return Evidence(raw.attempt, log=log)
         trace = self._redactor.record(raw.trace)
         unsafe = _pictures_of_redactions(raw.trace, trace)
@@ -67,9 +67,11 @@ class EvidenceReader:
         rescorable = self._scores_alike(raw.attempt, raw.trace, trace)
         return Evidence(raw.attempt, trace, log, images, len(raw.images) - len(images), rescorable)
 
-    def _shows_withdrawn(self, trace: Trace) -> bool:
-        pages = [*trace.pages, *filter(None, [trace.final])]
-        return any(is_on(page.url, self._gone) for page in pages)
+    def _visited_withdrawn(self, trace: Trace, log: RequestLog | None) -> bool:
+        """A wall leaves no page behind, only a step and a request."""
+        urls = [page.url for page in (*trace.pages, trace.final) if page]
+        urls += [r.url for r in (log.requests if log else ()) if r.kind == "document" and r.sent]
+        return any(is_on(url, self._gone) for url in urls)
 
     def _without_withdrawn(self, log: RequestLog) -> RequestLog:
         kept = {

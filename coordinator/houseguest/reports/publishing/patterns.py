@@ -12,6 +12,13 @@ _SECRET_WORD = (
 )
 SECRET_NAME = re.compile(rf"(?:{_SECRET_WORD}|cookies?|authorization)$", re.IGNORECASE)
 
+# `?key=shoes` and `&sort_key=price` are a site's own search.
+_KEY = r"(?<![a-z])key(?!(?:=|%3D)[a-z_+]{1,15}(?![\w%+-]))"
+# `Session: 2026-2027` and `The secret: 12-hour brine` are prose.
+_QUANTITY = r"(?<=: )\d{1,4}(?:[-/]\d{1,4}){0,2}(?:-[a-z]{2,10})?(?![\w/-])"
+# A short name before a bracket is code, as in `token = tokens2.pop()`.
+_VALUE = r"(?![\w.]{1,60}[(\[])(?P<it>[\w~+/=-]{6,}+(?:\.[\w~+/=-]+)*+)"
+
 SECRETS = (
     re.compile(r"(?P<it>-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----[^-]*(?:-----END[A-Z ]*-----)?)"),
     re.compile(
@@ -21,17 +28,21 @@ SECRETS = (
         r"(?<![_-])eyJ[\w-]{8,4000}\.[\w-]{8,}\.[\w-]*)"
     ),
     re.compile(r"(?i:bearer) (?P<it>(?=[\w.~+/-]{0,40}[\d_.-]\w)[\w.~+/=-]{8,})"),
-    re.compile(r"(?i)authorization[\"']?\s?[:=]\s?[\"']?(?:basic|token) (?P<it>[\w+/=-]{8,})"),
+    re.compile(
+        r"(?i)authorization[\"']?\s?[:=]\s?[\"']?(?:basic|bearer|token) "
+        r"(?P<it>[\w+/=-]{8,}(?:\.[\w+/=-]+)*+)"
+    ),
     re.compile(r"(?i)cookies?[\"']? ?[:=] ?[\"']?(?P<it>[\w.-]{1,80}=[^\n\"']*)"),
     re.compile(
-        rf"(?i)(?:[?&#;]|%3F|%26)(?:[\w.-]{{0,30}}(?:{_SECRET_WORD}|signature|[-_]key)|"
-        r"key|auth|sid|sig|pass|code(?==[\w.-]{16}))(?:=|%3D)(?P<it>[^\s&#?\"'<>;)\]\\]+)"
+        rf"(?i)(?:[?&#;]|%3F|%26)(?:[\w.-]{{0,30}}(?:{_SECRET_WORD}|signature|{_KEY})|"
+        r"auth|sid|sig|pass|code(?==[\w.-]{16}))(?:=|%3D)(?P<it>[^\s&#?\"'<>;)\]\\]+)"
     ),
     re.compile(rf"(?i){_SECRET_WORD}[\"']? ?[:=] ?[\"'](?P<it>[\w.~+/=!@#$%^&*-]{{6,}})[\"']"),
-    re.compile(
-        rf"(?i){_SECRET_WORD} ?[:=] ?(?P<it>(?=[\w.~+/-]{{0,60}}\d)[\w~+/=-]{{6,}}+"
-        r"(?:\.[\w~+/=-]+)*+)(?![(\[])"
-    ),
+    re.compile(rf"(?i){_SECRET_WORD} ?[:=] ?(?!{_QUANTITY})(?=[\w.~+/-]{{0,60}}\d){_VALUE}"),
+    # After a flag, a header or a variable, a value needs no digit to be a secret.
+    re.compile(rf"(?i)(?<![\w-])--[\w-]{{0,30}}{_SECRET_WORD}[= ](?!-){_VALUE}"),
+    re.compile(rf"(?i)\bx-[\w-]{{0,30}}{_SECRET_WORD}: ?{_VALUE}"),
+    re.compile(rf"(?:_KEY|TOKEN|SECRET|PASSWORD|SESSID|SESSIONID)={_VALUE}"),
 )
 PASSWORD_IN_URL = re.compile(r"(?<=://)[^\s/@:]{0,100}:[^\s/@]{1,200}@")
 

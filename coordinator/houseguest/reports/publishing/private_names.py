@@ -20,10 +20,11 @@ def redactor_for(results: Results, store_location: str) -> Redactor:
     hosts |= {host_of(settings.identity.url), host_of(settings.identity.agent_url)}
     hosts |= {exclusion.site for exclusion in plan.excluded}
     contacts = patterns.EMAIL.findall(settings.publication.contact or "")
+    in_names = [address for host in hosts for address in patterns.ADDRESS.findall(host)]
     public = {*hosts, *plan.agents, *plan.tasks}
     public |= {label for host in hosts for label in host.split(".")}
     return Redactor(
-        kept=[*filter(is_address, hosts), *contacts],
+        kept=[*filter(is_address, hosts), *in_names, *contacts],
         nodes=_node_names(results) - {name.lower() for name in public},
         folders=_folders(results, store_location),
     )

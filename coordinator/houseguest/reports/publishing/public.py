@@ -10,6 +10,7 @@ from houseguest.editions.domains import site_of
 from houseguest.editions.episodes import ROAM
 from houseguest.editions.plan import Plan, Resample
 from houseguest.editions.settings import Settings
+from houseguest.editions.sites import Site
 from houseguest.editions.tasks import Task
 from houseguest.records.attempt import Attempt
 from houseguest.records.opt_outs import OptOuts
@@ -18,6 +19,7 @@ from houseguest.reports.publishing import patterns
 from houseguest.reports.publishing.redactor import Redactor
 
 WITHHELD = "Withheld: the task is confidential."
+_ENDED_ELSEWHERE = "Withheld: it ended on a site that has opted out."
 
 
 def public_results(results: Results, redactor: Redactor, site: str | None = None) -> Results:
@@ -31,7 +33,9 @@ def public_results(results: Results, redactor: Redactor, site: str | None = None
     for result in published:
         if plan.tasks[result.episode.task].confidential:
             result = _without_confidences(result)
-        stored[result.episode] = _redacted(result, redactor, gone)
+        elif _ended_on(result, gone):
+            result = _withheld(result, _ENDED_ELSEWHERE)
+        stored[result.episode] = _redacted(result, redactor)
     return Results(plan, _opt_outs(results.opt_outs, plan), stored)
 
 
@@ -46,20 +50,17 @@ def _narrowed(
         used |= {task.id for task in plan.edition.tasks if task.site is None or task.site in sites}
     elif not plan.imported:
         used |= {task.id for task in plan.tasks_on(site)}
+    hidden = _confidential_params(plan)
     edition = plan.edition.model_copy(
         update={
             "settings": _settings(plan.edition.settings, sites),
-            "sites": tuple(
-                kept.model_copy(update={"source": kept.source and _file_name(kept.source)})
-                for kept in plan.edition.sites
-                if kept.site in sites
-            ),
+            "sites": tuple(_site(s, hidden) for s in plan.edition.sites if s.site in sites),
             "tasks": tuple(_task(task) for task in plan.edition.tasks if task.id in used),
             "agents": tuple(_agent(agent, redactor) for agent in plan.edition.agents),
             "sources": tuple(
                 source.model_copy(
                     update={
-                        "name": _file_name(source.name),
+                        "name": redactor.text(_file_name(source.name)),
                         "notes": () if site else tuple(_naming_none(source.notes, results)),
                     }
                 )
@@ -100,6 +101,19 @@ def _settings(settings: Settings, sites: Collection[str]) -> Settings:
     )
 
 
+def _confidential_params(plan: Plan) -> set[str]:
+    """The placeholders that only confidential tasks have."""
+    tasks = plan.edition.tasks
+    shown = {name for task in tasks if not task.confidential for name in task.params}
+    return {name for task in tasks for name in task.params} - shown
+
+
+def _site(site: Site, hidden: Collection[str]) -> Site:
+    params = {name: value for name, value in site.params.items() if name not in hidden}
+    source = site.source and _file_name(site.source)
+    return site.model_copy(update={"source": source, "params": params})
+
+
 def _task(task: Task) -> Task:
     if not task.confidential:
         return task
@@ -111,7 +125,7 @@ def _agent(agent: AgentSpec, redactor: Redactor) -> AgentSpec:
     """A program keeps its name but not its place, and a flag such as --api-key loses its value."""
     command = tuple(
         redactor.stand_in("secret", word)
-        if before.startswith("-") and patterns.SECRET_NAME.search(before)
+        if before.startswith("-") and patterns.SECRET_NAME.search(before) and word[:2] != "--"
         else _file_name(word)
         for before, word in zip(("", *agent.command), agent.command, strict=False)
     )
@@ -130,26 +144,35 @@ def _opt_outs(opt_outs: OptOuts, plan: Plan) -> OptOuts:
     )
 
 
-def _without_confidences(result: Result) -> Result:
+def _withheld(result: Result, why: str, **blanks: None) -> Result:
+    """Its outcome alone: a reason can quote a page or a question."""
+
     def hidden(attempt: Attempt) -> Attempt:
         wall = attempt.wall and attempt.wall.model_copy(update={"evidence": "", "url": ""})
-        blanks = dict.fromkeys(("answer", "quote", "final_url"))
-        return attempt.model_copy(update={**blanks, "reason": WITHHELD, "wall": wall})
+        gone = {"final_url": None, "quote": None, "wall": wall, "reason": why}
+        return attempt.model_copy(update=gone | blanks)
 
-    verdict_blanks = {"reason": WITHHELD, "checks": (), "grade": None}
-    review_blanks = {"reason": WITHHELD, "citations": ()}
     return replace(
         result,
         attempt=hidden(result.attempt),
         attempts=tuple(map(hidden, result.attempts)),
-        verdicts=tuple(verdict.model_copy(update=verdict_blanks) for verdict in result.verdicts),
-        reviews=tuple(review.model_copy(update=review_blanks) for review in result.reviews),
-        reason=WITHHELD,
+        verdicts=tuple(verdict.model_copy(update={"reason": why}) for verdict in result.verdicts),
+        reviews=tuple(review.model_copy(update={"reason": why}) for review in result.reviews),
+        reason=why,
     )
 
 
-def _redacted(result: Result, redactor: Redactor, gone: Collection[str]) -> Result:
-    attempts = {a.number: redactor.record(_off(a, gone)) for a in result.attempts}
+def _without_confidences(result: Result) -> Result:
+    result = _withheld(result, WITHHELD, answer=None)
+    return replace(
+        result,
+        verdicts=tuple(v.model_copy(update={"checks": (), "grade": None}) for v in result.verdicts),
+        reviews=tuple(review.model_copy(update={"citations": ()}) for review in result.reviews),
+    )
+
+
+def _redacted(result: Result, redactor: Redactor) -> Result:
+    attempts = {attempt.number: redactor.record(attempt) for attempt in result.attempts}
     return replace(
         result,
         attempt=attempts[result.attempt.number],
@@ -160,11 +183,10 @@ def _redacted(result: Result, redactor: Redactor, gone: Collection[str]) -> Resu
     )
 
 
-def _off(attempt: Attempt, gone: Collection[str]) -> Attempt:
+def _ended_on(result: Result, sites: Collection[str]) -> bool:
     """An episode of another site may have ended on one that has since withdrawn."""
-    if is_on(attempt.final_url, gone):
-        return attempt.model_copy(update={"final_url": None, "quote": None})
-    return attempt
+    ends = ((a.final_url, a.wall.url if a.wall else None) for a in result.attempts)
+    return any(is_on(url, sites) for urls in ends for url in urls)
 
 
 def is_on(url: str | None, sites: Collection[str]) -> bool:

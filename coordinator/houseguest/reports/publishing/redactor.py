@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
-from houseguest.editions.checks import RegexCheck
+from houseguest.editions.checks import PageCheck, RegexCheck
 from houseguest.records.secrets import secrets_in_environment
 from houseguest.reports.publishing import patterns
 
@@ -55,6 +55,7 @@ class Redactor:
     def record(self, record: M, spare: str = "") -> M:
         """Every field is redacted unless it is known to be safe."""
         changes = {}
+        spare = "path" if isinstance(record, PageCheck) else spare
         for name in type(record).model_fields:
             value = getattr(record, name)
             if value and name not in _KEPT_FIELDS and not isinstance(value, int | float):
@@ -138,7 +139,7 @@ class Redactor:
     def _is_no_private_address(self, found: re.Match[str]) -> bool:
         """A page can echo the fleet's public address, so no address is safe but a site's own."""
         if found["it"].startswith(("ip-", "ec2-")):
-            return False
+            return self._is_kept(found)
         try:
             address = ipaddress.ip_address(found["it"].strip("[]").rstrip(":"))
         except ValueError:

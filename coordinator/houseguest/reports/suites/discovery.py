@@ -3,7 +3,7 @@
 from pydantic import JsonValue
 
 from houseguest.records.results import Results
-from houseguest.reports.figures.rates import Rate, by_agent, grouped, rate_of
+from houseguest.reports.figures.rates import Rate, grouped, rate_of
 from houseguest.reports.suites.section import Section, render
 from houseguest.suites.discovery.templates import discovery_suite
 
@@ -19,13 +19,13 @@ def discovery_section(results: Results) -> Section | None:
     if not tasks:
         return None
     own = [result for result in results.headline if result.episode.task in tasks]
-    episodes = grouped(own, lambda result: tasks[result.episode.task].family)
+    episodes = grouped(own, lambda r: (tasks[r.episode.task].family, r.episode.agent))
     families = discovery_suite().families
     rates = [
-        FamilyRate(**vars(rate_of(by_agent(episodes[name])[agent])), family=name, agent=agent)
+        FamilyRate(**vars(rate_of(episodes[name, agent])), family=name, agent=agent)
         for name in families
         for agent in plan.agents
-        if agent in by_agent(episodes.get(name, ()))
+        if (name, agent) in episodes
     ]
     html = render("discovery.html", rates=rates, families=families, agents=plan.agents)
     summary: JsonValue = {"families": [rate.model_dump(mode="json") for rate in rates]}

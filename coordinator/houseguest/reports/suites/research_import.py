@@ -10,6 +10,7 @@ from houseguest.editions.settings import Identity, Settings
 from houseguest.records.archive import Archive
 from houseguest.records.attempt import Attempt
 from houseguest.records.record import now
+from houseguest.reports.importing.row import NOWHERE
 from houseguest.reports.suites.run_attempts import attempts_of, browser_of
 from houseguest.reports.suites.run_lines import fields_in, heading_in, lines_of, title_in
 from houseguest.reports.suites.run_reading import read_runs
@@ -17,7 +18,7 @@ from houseguest.suites.research.benchmarks import benchmark_task, research_suite
 from houseguest.version import VERSION
 
 _OPENING_LINES = 200
-_NOBODY = Identity(url="https://imported.invalid")
+_NOBODY = Identity(url=NOWHERE)
 
 
 def is_research_run(text: str) -> bool:
@@ -32,11 +33,13 @@ def is_research_run(text: str) -> bool:
     return (has_heading and (has_status or bool(titles))) or (marked and not _is_table(lines))
 
 
-def import_research_run(text: str, source_name: str, archive: Archive) -> None:
+def import_research_run(text: str, source_name: str, archive: Archive, sha256: str = "") -> None:
     """Each browser in the file is an agent, and its later runs are repeats.
 
-    Nothing is stored unless the whole file can be read, and the plan is stored last.
+    Nothing is stored unless the whole file can be read, and the plan is stored last. `sha256` is
+    that of the file, where its bytes are not those of `text`.
     """
+    sha256 = sha256 or hashlib.sha256(text.encode()).hexdigest()
     runs: Counter[str] = Counter()
     attempts: list[Attempt] = []
     for run in read_runs(text, source_name):
@@ -53,7 +56,7 @@ def import_research_run(text: str, source_name: str, archive: Archive) -> None:
             if not benchmark.needs or benchmark.task_id in done
         ),
         agents=tuple(AgentSpec(id=browser, kind="imported") for browser in runs),
-        sources=(_source(text, source_name, attempts),),
+        sources=(_source(source_name, sha256, attempts),),
     )
     for attempt in attempts:
         archive.commit(attempt)
@@ -65,7 +68,7 @@ def _is_table(lines: list[str]) -> bool:
     return any("outcome" in line.casefold() and "agent" in line.casefold() for line in lines)
 
 
-def _source(text: str, name: str, attempts: list[Attempt]) -> Source:
+def _source(name: str, sha256: str, attempts: list[Attempt]) -> Source:
     """Its notes name every benchmark that scores 0, so that a misread heading gets noticed."""
     names = {benchmark.task_id: benchmark.id for benchmark in research_suite().listed}
     gaps: dict[str, list[str]] = defaultdict(list)
@@ -77,7 +80,7 @@ def _source(text: str, name: str, attempts: list[Attempt]) -> Source:
         role="results",
         name=name,
         format="research run",
-        sha256=hashlib.sha256(text.encode()).hexdigest(),
+        sha256=sha256,
         read_at=now(),
         notes=tuple(
             f"{run} scores 0 where it has no answer: {', '.join(missing)}."
