@@ -16,7 +16,8 @@ def checked_name(name: str) -> str:
 
 
 def checked_id(text: str) -> str:
-    if not text.strip() or len(text) > 200 or not text.isprintable():
+    visible = text.replace("\u200c", "").replace("\u200d", "")  # Persian, for one, needs joiners.
+    if not visible.strip() or len(text) > 200 or not visible.isprintable():
         raise ValueError(f"{text[:40]!r} is not a usable id: use 1 to 200 printable characters")
     return text
 

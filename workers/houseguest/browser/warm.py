@@ -12,7 +12,7 @@ from playwright.async_api import Browser, Error, Playwright, async_playwright
 
 from houseguest.browser.contract import Door
 from houseguest.browser.engines import chromium_flags, find_browser
-from houseguest.browser.frames import mark_documents
+from houseguest.browser.frames import FrameMarker
 from houseguest.browser.session import Session
 from houseguest.editions.agents import Engine
 from houseguest.gate.contract import Gate
@@ -26,7 +26,10 @@ _log = logging.getLogger(__name__)
 
 
 class WarmBrowser:
-    def __init__(self, driver: Playwright, browser: Browser, process: psutil.Process) -> None:
+    def __init__(
+        self, driver: Playwright, browser: Browser, process: psutil.Process, marker: FrameMarker
+    ) -> None:
+        self._marker = marker
         self._driver = driver
         self._browser = browser
         self._process = process
@@ -39,10 +42,10 @@ class WarmBrowser:
         driver = await async_playwright().start()
         try:
             browser = await _launch(driver, engine, door)
-            cdp = await mark_documents(browser, door)
+            cdp = await browser.new_browser_cdp_session()
             processes = (await cdp.send("SystemInfo.getProcessInfo"))["processInfo"]
             pid = next(process["id"] for process in processes if process["type"] == "browser")
-            return cls(driver, browser, psutil.Process(pid))
+            return cls(driver, browser, psutil.Process(pid), FrameMarker(cdp, door))
         except BaseException:
             await driver.stop()
             raise
@@ -55,6 +58,11 @@ class WarmBrowser:
 
     @asynccontextmanager
     async def session(self, gate: Gate) -> AsyncIterator[Session]:
+        async with self._marker.serving(gate), self._context(gate) as session:
+            yield session
+
+    @asynccontextmanager
+    async def _context(self, gate: Gate) -> AsyncIterator[Session]:
         context = None
         try:
             try:

@@ -1,6 +1,6 @@
 """What an episode gives its gate, and what the gate gives back."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Protocol
@@ -106,6 +106,9 @@ class Gate(Protocol):
 
     def take_notices(self) -> list[str]:
         """What was refused or cut off since the last call, in a few plain lines for the agent."""
+
+    def before_plain_page(self, prepare: Callable[[], Awaitable[None]] | None) -> None:
+        """The gate awaits this before it hands the browser a top-level page over plain HTTP."""
 
     def tabs_show(self, sites: frozenset[str]) -> None:
         """The sites that open tabs show now. The gate gives up other sites' leases."""

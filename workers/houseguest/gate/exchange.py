@@ -1,6 +1,7 @@
 """One request, from its arrival to its answer."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from http import HTTPStatus
@@ -38,6 +39,7 @@ class Exchange:
     ledger: Ledger
     warc: Warc
     latch: Latch
+    before_plain_page: Callable[[], Awaitable[None]] | None = None
 
     async def serve(self, ask: Ask, client: Client) -> None:
         try:
@@ -89,6 +91,8 @@ class Exchange:
                 self.ledger.heard(entry)
                 if location := location_of(entry.url, reply):
                     self.trail.redirected(entry, location, hops)
+                elif self.before_plain_page and _is_plain_page(entry):
+                    await self.before_plain_page()
                 wall = await self._pass_back(entry, ask, reply, client)
         if wall:
             self._stop_at(wall)
@@ -125,6 +129,10 @@ class Exchange:
     def _stop_at(self, wall: Wall) -> None:
         reason = f"The gate saw a {wall.vendor} wall at {wall.url[:200]} ({wall.evidence})."
         self.latch.shut(Stop("blocked", reason, wall=wall))
+
+
+def _is_plain_page(entry: Entry) -> bool:
+    return entry.kind == "document" and not entry.endpoint.secure
 
 
 def _answer(client: Client, ask: Ask, status: HTTPStatus, rule: str, text: str) -> None:

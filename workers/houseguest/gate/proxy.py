@@ -2,6 +2,7 @@
 
 import asyncio
 import ssl
+from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime
 from functools import partial
 from typing import TYPE_CHECKING
@@ -91,6 +92,9 @@ class Proxy:
 
     def take_notices(self) -> list[str]:
         return self._ledger.take_notices()
+
+    def before_plain_page(self, prepare: Callable[[], Awaitable[None]] | None) -> None:
+        self._exchange.before_plain_page = prepare
 
     def tabs_show(self, sites: frozenset[str]) -> None:
         if not self._latch.is_shut:

@@ -12,7 +12,7 @@ from playwright.async_api import BrowserContext, CDPSession, Error, Page
 from houseguest.agents.apart.browsers.contract import Command, Link
 from houseguest.browser.contract import Door, Evidence
 from houseguest.browser.driver import shared_playwright
-from houseguest.browser.frames import mark_documents
+from houseguest.browser.frames import FrameMarker
 from houseguest.browser.session import EVIDENCE_SECONDS, Session
 from houseguest.gate.contract import Gate
 from houseguest.records.trace import PageText
@@ -113,7 +113,8 @@ async def watch_chromium(
     playwright = await shared_playwright()
     browser = await playwright.chromium.connect_over_cdp(f"ws://127.0.0.1:{port}{path}", timeout=0)
     try:
-        cdp = await mark_documents(browser, door)
+        cdp = await browser.new_browser_cdp_session()
+        await FrameMarker(cdp, door).switch_on()
         await cdp.send("Browser.setDownloadBehavior", {"behavior": "deny"})
         watched = await WatchedChromium.attach(browser.contexts[0], gate)
         await watched.page.set_viewport_size({"width": 1280, "height": 800})
