@@ -80,6 +80,7 @@ async def test_a_ranking_never_earns_a_private_address(plan, serve, tmp_path):
     (tmp_path / "ranking.csv").write_text(f"url\n{site.url}\n")
     made = await plan(sites=[{"file": "ranking.csv"}])
     assert list(made.sites) == ["a.localhost"]
+    assert "etiquette.allow_private" in made.unread_robots["a.localhost"]
     assert site.hits == []
 
 

@@ -65,7 +65,7 @@ def build_app(first_argument: str | None = None) -> typer.Typer:
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name)
         else:
-            app.command(name)(command)
+            app.command(name, short_help=command.__doc__.partition("\n")[0])(command)
     return app
 
 

@@ -40,6 +40,7 @@ def command(
         "edition": results.plan.name,
         "sites": [site for site in results.plan.sites if site not in results.withdrawn],
         "excluded": [exclusion.model_dump() for exclusion in results.excluded],
+        "unread_robots": results.plan.unread_robots,
         "tasks": list(results.plan.tasks),
         "agents": [
             agent.model_dump(exclude_defaults=True) for agent in results.plan.agents.values()

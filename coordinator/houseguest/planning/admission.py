@@ -38,6 +38,7 @@ class Admission:
         self.excluded: dict[str, Exclusion] = {}
         self.crawl_delays: dict[str, float] = dict(stored.crawl_delays) if stored else {}
         self.closed_until: dict[str, datetime] = dict(stored.closed_until) if stored else {}
+        self.unread_robots: dict[str, str] = dict(stored.unread_robots) if stored else {}
         self._bot = edition.settings.identity.bot
         self._private_origins = edition.private_origins()
         self._planned = stored.sites if stored else {}
@@ -88,6 +89,9 @@ class Admission:
         if (earlier := self._ruled_out.get(site.site)) and earlier.url == site.url:
             return earlier
         reading = await self._reading(site)
+        self.unread_robots.pop(site.site, None)
+        if reading.state in ("unreachable", "walled"):
+            self.unread_robots[site.site] = reading.detail
         if reading.state != "rules":
             return None
         rules = RobotsRules(reading, self._bot)

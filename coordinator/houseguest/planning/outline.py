@@ -18,6 +18,7 @@ def outline(results: Results, forecast: Forecast) -> Iterator[str]:
     counts = [f"{vertical} {count:,}" for vertical, count in verticals.items()]
     yield f"Sites     {len(sites):,} admitted ({_listed(counts)})"
     yield f"          {_listed([site.site for site in sites])}"
+    yield from _unread(plan)
     yield f"Excluded  {len(results.excluded):,}"
     for exclusion in results.excluded[:_MOST_LISTED]:
         yield f"          {exclusion.site} ({exclusion.reason}): {exclusion.detail}"
@@ -35,6 +36,14 @@ def outline(results: Results, forecast: Forecast) -> Iterator[str]:
 def _listed(names: list[str]) -> str:
     more = f" and {len(names) - _MOST_LISTED:,} more" if len(names) > _MOST_LISTED else ""
     return ", ".join(names[:_MOST_LISTED]) + more or "none"
+
+
+def _unread(plan: Plan) -> Iterator[str]:
+    unread = [(site, why) for site, why in plan.unread_robots.items() if site in plan.sites]
+    if unread:
+        yield f"In doubt  {len(unread):,} whose robots.txt could not be read at planning"
+    for site, why in unread[:_MOST_LISTED]:
+        yield f"          {site}: {''.join(filter(str.isprintable, why))}"
 
 
 def _skipped(plan: Plan) -> Iterator[str]:

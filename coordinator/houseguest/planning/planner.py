@@ -82,6 +82,7 @@ def _after_admission(plan: Plan, stored: Plan | None, admission: Admission) -> P
         **fields
         | {
             "edition": plan.edition.model_copy(update={"sites": (*admission.admitted.values(),)}),
+            "unread_robots": admission.unread_robots,
             "closed_until": admission.closed_until,
             "former_private_origins": tuple(sorted(before - plan.edition.private_origins())),
             "excluded": tuple(admission.excluded.values()),

@@ -40,6 +40,8 @@ class Plan(Record):
     excluded: tuple[Exclusion, ...] = ()
     crawl_delays: dict[str, float] = {}
     """By site, where robots.txt gave one at planning."""
+    unread_robots: dict[str, str] = {}
+    """By admitted site: why its robots.txt could not be read at planning."""
     closed_until: dict[str, datetime] = {}
     """By site, where robots.txt was answered with `Retry-After` at planning."""
     former_private_origins: tuple[str, ...] = ()
