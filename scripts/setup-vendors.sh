@@ -5,8 +5,3 @@ cd "$(dirname "$0")/.."
 
 HOUSEGUEST_AGENTS_HOME="$PWD/.tools/agents" "${HOUSEGUEST:-.venv/bin/houseguest}" agents install \
     lightpanda playwright agent-browser browser_use stagehand skyvern
-
-command -v chromium-headless-shell >/dev/null || {
-    echo "The tests also need the headless shell: apt install chromium-headless-shell" >&2
-    exit 1
-}
