@@ -24,6 +24,7 @@ from houseguest.episodes.order import Order
 from houseguest.episodes.records import Browsed
 from houseguest.episodes.runner import Runner
 from houseguest.fleet.launch import RunOptions, rerun_edition
+from houseguest.garbage import collect_seldom
 from houseguest.gate.contract import Leases
 from houseguest.gate.keys import SigningKey
 from houseguest.records.archive import Archive
@@ -59,6 +60,7 @@ class IdleRunner(Runner):
 
 
 def _run(store: str) -> int:
+    collect_seldom()  # As the command does.
     options = RunOptions(concurrency=SLOTS, runner="benchmarks.coordinator:IdleRunner")
     return rerun_edition(Archive(open_store(store), "test"), options)
 

@@ -21,6 +21,7 @@ from benchmarks.figures import spread
 from houseguest.editions.edition import Edition
 from houseguest.editions.episodes import EpisodeId
 from houseguest.editions.plan import Plan
+from houseguest.garbage import collect_seldom
 from houseguest.records.opt_outs import OptOuts
 from houseguest.records.results import Results
 from houseguest.scheduling import events
@@ -132,6 +133,7 @@ def _down(now: float) -> bool:
 
 
 def _simulate(sites: int, slots: int, deaths: float) -> dict[str, float]:
+    collect_seldom()  # As the command does.
     plan, began = _plan(sites), time.process_time()
     backlog, fleet = Backlog(Results(plan, OptOuts(), {}), Part()), _Fleet(plan, deaths)
     makespan = fleet.run(Scheduler(backlog, Policy(), Purse()), slots)

@@ -54,6 +54,16 @@ def test_a_raylet_is_killed_and_its_node_comes_back(trial):
     assert trial.faults() == ["worker"]
 
 
+def test_a_node_that_joins_mid_run_gets_a_worker(trial):
+    node = trial.fleet.nodes["west"]
+    node.stop()
+    with trial.mid_run() as run:
+        node.start()
+        run.until(lambda: trial.processes("west", "chrom"), "the new node started a browser")
+        finish(trial, run)
+    assert trial.faults() == []
+
+
 def test_the_lease_actor_is_killed(trial):
     with trial.mid_run(etiquette={"pause": 2, "lease": 20}) as run:
         (actor,) = trial.processes("head", "ray::LeaseActor")

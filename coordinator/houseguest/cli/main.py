@@ -7,6 +7,7 @@ from importlib import import_module
 import typer
 
 from houseguest.errors import UserError
+from houseguest.garbage import collect_seldom
 from houseguest.records.store import StoreError
 
 # Each is the attribute `command` of its module: a function, or a Typer for a group.
@@ -70,6 +71,7 @@ def build_app(first_argument: str | None = None) -> typer.Typer:
 
 
 def main() -> None:
+    collect_seldom()
     try:
         build_app(sys.argv[1] if sys.argv[1:] else None)(prog_name="houseguest")
     except UserError as error:
