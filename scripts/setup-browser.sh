@@ -10,6 +10,9 @@ found() {
 }
 runs() { browser=$(found) && "$browser" --version >/dev/null 2>&1; }
 
+# Playwright's driver needs this library, which a minimal system lacks.
+.venv/bin/playwright --version >/dev/null 2>&1 || install_packages libatomic1
+
 runs && exit
 case $engine in
     chromium) package=chromium download="chromium --no-shell" ;;

@@ -1,3 +1,6 @@
+import struct
+
+import pytest
 from aiohttp import web
 
 from houseguest.browser import session, warm
@@ -62,3 +65,13 @@ async def test_a_worn_browser_is_replaced_and_leaves_no_process(harness, serve, 
     assert ran.outcome == "passed"
     assert before
     assert not before & own_browsers()
+
+
+@pytest.mark.parametrize("engine", ["chromium", "headless-shell"])
+async def test_the_screenshot_is_the_whole_viewport(harness, serve, engine):
+    site = serve("shop.localhost", {"/": "<p style='height: 3000px'>Open"})
+    agent = {"kind": "reference", "engine": engine}
+    ran = await harness.run(site.url, {"reference": [{"read": "p"}]}, agent)
+    jpeg = ran.attachment("final.jpg")
+    frame = jpeg.index(b"\xff\xc0")
+    assert struct.unpack(">HH", jpeg[frame + 5 : frame + 9]) == (800, 1280)

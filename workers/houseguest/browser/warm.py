@@ -3,8 +3,12 @@
 import asyncio
 import logging
 import os
+import re
+import shutil
+import tempfile
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
 from typing import Self
 
 import psutil
@@ -25,29 +29,30 @@ _OPENING_SECONDS = 90
 _log = logging.getLogger(__name__)
 
 
+@dataclass(eq=False)
 class WarmBrowser:
-    def __init__(
-        self, driver: Playwright, browser: Browser, process: psutil.Process, marker: FrameMarker
-    ) -> None:
-        self._marker = marker
-        self._driver = driver
-        self._browser = browser
-        self._process = process
-        self._suspect = False
-        self.served = 0
-        self.sessions = 0
+    _driver: Playwright
+    _browser: Browser
+    _process: psutil.Process
+    _marker: FrameMarker
+    _home: str
+    _suspect: bool = False
+    served: int = 0
+    sessions: int = 0
 
     @classmethod
     async def launch(cls, engine: Engine, door: Door) -> Self:
         driver = await async_playwright().start()
+        home = tempfile.mkdtemp(prefix="home-")
         try:
-            browser = await _launch(driver, engine, door)
+            browser = await _launch(driver, engine, door, home)
             cdp = await browser.new_browser_cdp_session()
             processes = (await cdp.send("SystemInfo.getProcessInfo"))["processInfo"]
             pid = next(process["id"] for process in processes if process["type"] == "browser")
-            return cls(driver, browser, psutil.Process(pid), FrameMarker(cdp, door))
+            return cls(driver, browser, psutil.Process(pid), FrameMarker(cdp, door), home)
         except BaseException:
             await driver.stop()
+            shutil.rmtree(home, ignore_errors=True)
             raise
 
     @property
@@ -93,6 +98,7 @@ class WarmBrowser:
         self._kill()
         with suppress(Exception):
             await asyncio.wait_for(self._driver.stop(), TEARDOWN_SECONDS)
+        shutil.rmtree(self._home, ignore_errors=True)
 
     def _kill(self) -> None:
         self._suspect = True
@@ -102,12 +108,16 @@ class WarmBrowser:
                     process.kill()
 
 
-async def _launch(driver: Playwright, engine: Engine, door: Door) -> Browser:
+async def _launch(driver: Playwright, engine: Engine, door: Door, home: str) -> Browser:
+    """With a home of its own, it neither reads nor writes the user's settings and certificates."""
+    kept = without_secrets(os.environ).items()
+    environment = {name: value for name, value in kept if not re.fullmatch("XDG_.*_HOME", name)}
+
     async def launch(sandbox: bool) -> Browser:
         return await driver.chromium.launch(
             executable_path=find_browser(engine),
             args=chromium_flags(door),
-            env=dict(without_secrets(os.environ)),
+            env={**environment, "HOME": home},
             chromium_sandbox=sandbox,
             # Ctrl-C reaches the whole process group, and must leave running episodes to drain.
             handle_sigint=False,
