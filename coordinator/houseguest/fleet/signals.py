@@ -34,8 +34,10 @@ def draining_on_signals(drain: Callable[[], None]) -> Iterator[None]:
 
     def react(count: int) -> None:
         if count == 1:
-            log.warning("Letting open sessions finish. Interrupt again to stop at once.")
             drain()
+            # Whoever has read this must not have their next signal taken for an echo.
+            notice = "Letting open sessions finish. Interrupt again to stop at once."
+            loop.call_later(2 * _ECHO_SECONDS, log.warning, notice)
         elif task:
             task.cancel()
 
