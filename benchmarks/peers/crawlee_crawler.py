@@ -5,16 +5,10 @@ Arguments: BROWSER CONCURRENCY URL...
 
 import asyncio
 import sys
-from functools import partial
 from pathlib import Path
 
-import tldextract
-
-# Crawlee would download the Public Suffix List. This makes it take the bundled copy.
-tldextract.TLDExtract = partial(tldextract.TLDExtract, suffix_list_urls=())
-
-from crawlee import ConcurrencySettings, Request  # noqa: E402
-from crawlee.crawlers import PlaywrightCrawler, PlaywrightCrawlingContext  # noqa: E402
+from crawlee import ConcurrencySettings, Request
+from crawlee.crawlers import PlaywrightCrawler, PlaywrightCrawlingContext
 
 
 async def main(program: str, concurrency: str, *urls: str) -> None:
