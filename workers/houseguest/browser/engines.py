@@ -55,8 +55,11 @@ _FEATURES_OFF = (
     "AvoidUnnecessaryBeforeUnloadCheckSync",
     "DestroyProfileOnBrowserClose",
     "PaintHolding",
+    "SuppressFullscreenFromUnfocusedView",
     "ThirdPartyStoragePartitioning",
-    # They start renderers for each new window that no page ever uses.
+    # They start renderers or frames, for each new window, that no page ever uses.
+    "RenderDocument",
+    "SpareRendererForSitePerProcess",
     "WebUIOmniboxAimPopup",
     "WebUIOmniboxPopup",
 )
@@ -109,6 +112,7 @@ def chromium_flags(door: Door, proxy_port: int = DEAD_PROXY_PORT) -> list[str]:
         "--disable-default-apps",
         "--disable-dev-shm-usage",
         "--disable-field-trial-config",
+        "--disable-gpu-compositing",
         "--disable-sync",
         "--no-default-browser-check",
         "--no-first-run",
