@@ -1,5 +1,6 @@
 """An agent's turn on the harness's connection to Lightpanda, made to look like a new one."""
 
+import json
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import suppress
 
@@ -22,9 +23,10 @@ class Loan:
         self._look = look
         self._messages = line.lend()
         self._attached = False
+        self._newest_contexts: dict[tuple[str, str], int] = {}
 
     def messages(self) -> AsyncIterator[str]:
-        return self._messages
+        return (text async for text in self._messages if not self._announces_dead_context(text))
 
     async def send(self, command: Command) -> None:
         tab = None if "sessionId" in command else self._open_tab()
@@ -32,6 +34,20 @@ class Loan:
             self._line.tell({"id": command.get("id"), "result": result})
         else:
             await self._line.send(command)
+
+    def _announces_dead_context(self, text: str) -> bool:
+        """`Runtime.enable` lists the blank page's context too, last, as if it were the frame's."""
+        event = json.loads(text) if "Runtime.executionContextCreated" in text else {}
+        if event.get("method") != "Runtime.executionContextCreated":
+            return False
+        context = event["params"]["context"]
+        if not context.get("auxData", {}).get("isDefault"):
+            return False
+        frame = event.get("sessionId", ""), context["auxData"].get("frameId", "")
+        newest = self._newest_contexts[frame] = max(
+            context["id"], self._newest_contexts.get(frame, 0)
+        )
+        return bool(context["id"] < newest)
 
     async def _intercept(self, command: Command, tab: Command) -> Command | None:
         """The command's result, if the browser must not hear of it."""
