@@ -33,6 +33,11 @@ _EMBEDDED = {
     "RAY_enable_metrics_collection": "0",
     "RAY_event_stats": "0",
     "RAY_task_events_report_interval_ms": "0",
+    # There is no dashboard to report to, and no other node.
+    "RAY_DASHBOARD_AGGREGATOR_AGENT_CHECK_MAIN_THREAD_LIVENESS_INTERVAL_SECONDS": "2",
+    "RAY_raylet_report_resources_period_milliseconds": "1000",
+    "EVENT_AGENT_REPORT_INTERVAL_SECONDS": "10",
+    "REPORTER_UPDATE_INTERVAL_MS": "600000",
 }
 _UNNEEDED = ("monitor.py", "dashboard.py")
 _SEARCHED = ("PATH", "PYTHONPATH")
