@@ -72,19 +72,18 @@ def _cpu_by_part(root: psutil.Process, seconds: dict[int, tuple[str, float]]) ->
         seconds[process.pid] = "coordinator" if process is root else part, sum(times[:2])
 
 
-def _once(episodes: int) -> tuple[float, dict[str, float]]:
-    with tempfile.TemporaryDirectory() as folder:
-        SigningKey.generate().save(key := Path(folder, "key.pem"))
-        archive = Archive(open_store(f"{folder}/store"), "test")
-        edition: dict[str, object] = {
-            "sites": [{"url": f"https://site{n}.example"} for n in range(SITES)],
-            "tasks": [TASK],
-            "agents": [{"id": "idle", "kind": "baseline"}],
-        }
-        plan = plan_of(edition, str(key), repeats=episodes // SITES, etiquette={"pause": 0})
-        archive.put_plan(plan)
-        cpu = _watch([sys.executable, "-m", "benchmarks.coordinator", "--run", f"{folder}/store"])
-        results = read_results(archive).headline
+def _once(episodes: int, folder: str) -> tuple[float, dict[str, float]]:
+    SigningKey.generate().save(key := Path(folder, "key.pem"))
+    archive = Archive(open_store(f"{folder}/store"), "test")
+    edition: dict[str, object] = {
+        "sites": [{"url": f"https://site{n}.example"} for n in range(SITES)],
+        "tasks": [TASK],
+        "agents": [{"id": "idle", "kind": "baseline"}],
+    }
+    plan = plan_of(edition, str(key), repeats=episodes // SITES, etiquette={"pause": 0})
+    archive.put_plan(plan)
+    cpu = _watch([sys.executable, "-m", "benchmarks.coordinator", "--run", f"{folder}/store"])
+    results = read_results(archive).headline
     assert [result.outcome for result in results] == ["passed"] * episodes
     times: list[datetime] = [result.attempt.started_at for result in results]
     return episodes / (max(times) - min(times)).total_seconds(), cpu
@@ -107,7 +106,9 @@ def _watch(command: list[str]) -> dict[str, float]:
 
 
 def measure(episodes: int = 20_000, rounds: int = 3) -> dict[str, object]:
-    runs = [_once(episodes) for _ in range(rounds)]
+    # Stores are deleted at the end: ext4 is slow to create files among inodes it has just freed.
+    with tempfile.TemporaryDirectory() as scratch:
+        runs = [_once(episodes, tempfile.mkdtemp(dir=scratch)) for _ in range(rounds)]
     return {
         "episodes": episodes,
         "episodes_per_second": spread([rate for rate, _ in runs]),

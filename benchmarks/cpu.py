@@ -1,49 +1,66 @@
 """CPU for each episode, beside scripts that have no manners.
 
-Each contender loads the page, reads it and takes a screenshot, two at a time. The reading is the
-CPU time of its whole process tree between two of the site's page requests, so start-up is apart.
+Each contender loads the page, reads it and takes a screenshot, two at a time. A shared machine's
+speed drifts within seconds, so the contenders on one engine take turns of a few episodes, the
+others being suspended. All CPU that a contender's process tree uses after its warm-up is counted.
 """
 
 import sys
-from collections import defaultdict
+import threading
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from benchmarks.figures import cpu_seconds, spread
+import psutil
+
+from benchmarks.figures import cpu_seconds, spread, tree
 from benchmarks.shop import IMAGES, SCRIPTS, STYLES, Shops, shops
 from houseguest.browser.engines import find_browser
 from houseguest.editions.agents import Engine
 
 SITES, CONCURRENCY = 4, 2
-WARM_UP, MEASURED, TAIL = 4, 24, 4
+WARM_UP, TURN, TURNS_A_ROUND, TAIL = 8, 4, 6, 4
 PEERS = Path(__file__).with_name("peers")
 CRAWLEE_PYTHON = Path(__file__).parents[1] / ".tools/crawlee/bin/python"
-CONTENDERS: tuple[tuple[str, Engine], ...] = (
-    ("houseguest", "chromium"),
-    ("playwright", "chromium"),
-    ("crawlee", "chromium"),
-    ("houseguest", "headless-shell"),
-    ("playwright", "headless-shell"),
-    ("houseguest", "lightpanda"),
-)
+CONTENDERS: dict[Engine, tuple[str, ...]] = {
+    "chromium": ("houseguest", "playwright", "crawlee"),
+    "headless-shell": ("houseguest", "playwright"),
+    "lightpanda": ("houseguest",),
+}
 
 
-class Stopwatch:
+class Contender:
+    """A running program that makes progress only when it is given a turn."""
+
     def __init__(self) -> None:
-        self.reset(0)
-
-    def reset(self, pid: int) -> None:
-        self.pid, self.visits = pid, 0
-        self.readings: list[float] = []
+        self.visits = self.pid = self._due = 0
+        self._turn_over = threading.Event()
 
     def visited(self) -> None:
-        if self.visits in (WARM_UP, WARM_UP + MEASURED):
-            self.readings.append(cpu_seconds(self.pid))
         self.visits += 1
+        if self.visits >= self._due:
+            self._turn_over.set()
+
+    def take_turn(self, episodes: int) -> None:
+        self._due += episodes
+        self._turn_over.clear()
+        self.resume()
+        if self.visits < self._due and not self._turn_over.wait(120):
+            raise RuntimeError("A contender has stopped visiting.")
+        for process in tree(self.pid):
+            with suppress(psutil.NoSuchProcess):
+                process.suspend()
+
+    def resume(self) -> None:
+        for process in tree(self.pid):
+            with suppress(psutil.NoSuchProcess):
+                process.resume()
 
 
-def _command(served: Shops, contender: str, engine: Engine) -> list[str]:
-    repeats = (WARM_UP + MEASURED + TAIL) // SITES
-    if contender == "houseguest":
+def _command(served: Shops, name: str, engine: Engine, episodes: int) -> list[str]:
+    repeats = episodes // SITES
+    if name == "houseguest":
         agents = [{"id": "control", "kind": "reference", "engine": engine}]
         return served.run_command(
             CONCURRENCY, agents=agents, repeats=repeats, etiquette={"pause": 0}
@@ -51,41 +68,62 @@ def _command(served: Shops, contender: str, engine: Engine) -> list[str]:
     script = {
         "playwright": [sys.executable, PEERS / "playwright_loop.py"],
         "crawlee": [CRAWLEE_PYTHON, PEERS / "crawlee_crawler.py"],
-    }[contender]
+    }[name]
     urls = [site.url for site in served.sites] * repeats
     return [*map(str, script), str(find_browser(engine)), str(CONCURRENCY), *urls]
 
 
-def _once(served: Shops, watch: Stopwatch, contender: str, engine: Engine) -> float:
-    for site in served.sites:
-        site.hits.clear()
-    process = served.start(_command(served, contender, engine))
-    watch.reset(process.pid)
-    served.finish(process)
-    assert watch.visits == WARM_UP + MEASURED + TAIL, "an episode was lost or retried"
+@contextmanager
+def _started(name: str, engine: Engine, rounds: int) -> Iterator[Contender]:
+    contender, episodes = Contender(), WARM_UP + rounds * TURNS_A_ROUND * TURN + TAIL
+    with shops(SITES, contender.visited) as served:
+        process = served.start(_command(served, name, engine, episodes))
+        contender.pid = process.pid
+        try:
+            yield contender
+        finally:
+            contender.resume()
+            served.finish(process)
+    assert contender.visits == episodes, "an episode was lost or retried"
     assets = sum(hit.path not in ("/", "/robots.txt") for s in served.sites for hit in s.hits)
     # Lightpanda draws nothing, and so asks for no images or styles.
     wanted = SCRIPTS if engine == "lightpanda" else IMAGES + SCRIPTS + STYLES
-    assert assets >= watch.visits * wanted, "part of the page was not loaded"
-    return (watch.readings[1] - watch.readings[0]) / MEASURED
+    assert assets >= episodes * wanted, "part of the page was not loaded"
 
 
-def measure(
-    rounds: int = 5, contenders: tuple[tuple[str, Engine], ...] = CONTENDERS
-) -> dict[str, object]:
-    watch = Stopwatch()
-    seconds: dict[tuple[str, Engine], list[float]] = defaultdict(list)
-    with shops(SITES, watch.visited) as served:
-        for _ in range(rounds):
-            for contender in contenders:
-                seconds[contender].append(_once(served, watch, *contender))
+def _warm_up(contenders: Sequence[Contender]) -> None:
+    """They start together, as one that was kept waiting for the rest would time out."""
+    with ThreadPoolExecutor(len(contenders)) as threads:
+        list(threads.map(lambda each: each.take_turn(1), contenders))
+    for _ in range(WARM_UP - 1):
+        for each in contenders:
+            each.take_turn(1)
+
+
+def _round(contenders: Sequence[Contender]) -> list[float]:
+    before = [(cpu_seconds(each.pid), each.visits) for each in contenders]
+    for _ in range(TURNS_A_ROUND):
+        for each in contenders:
+            each.take_turn(TURN)
+    return [
+        (cpu_seconds(each.pid) - seconds) / (each.visits - visits)
+        for each, (seconds, visits) in zip(contenders, before, strict=True)
+    ]
+
+
+def _race(engine: Engine, rounds: int) -> dict[str, object]:
+    names = CONTENDERS[engine]
+    with ExitStack() as stack:
+        contenders = [stack.enter_context(_started(name, engine, rounds)) for name in names]
+        _warm_up(contenders)
+        readings = [_round(contenders) for _ in range(rounds)]
     return {
-        "cpu_seconds": {" on ".join(who): spread(readings) for who, readings in seconds.items()},
+        "cpu_seconds": {name: spread([r[n] for r in readings]) for n, name in enumerate(names)},
         "houseguest_over": {
-            f"{peer} on {engine}": spread(
-                [a / b for a, b in zip(seconds["houseguest", engine], theirs, strict=True)]
-            )
-            for (peer, engine), theirs in seconds.items()
-            if peer != "houseguest"
+            name: spread([r[0] / r[n] for r in readings]) for n, name in enumerate(names) if n
         },
     }
+
+
+def measure(rounds: int = 7) -> dict[str, object]:
+    return {engine: _race(engine, rounds) for engine in CONTENDERS}

@@ -12,7 +12,7 @@ def spread(readings: Sequence[float]) -> dict[str, float]:
     return {name: round(figure, 3) for name, figure in figures.items()}
 
 
-def _tree(pid: int) -> Iterator[psutil.Process]:
+def tree(pid: int) -> Iterator[psutil.Process]:
     root = psutil.Process(pid)
     yield root
     yield from root.children(recursive=True)
@@ -21,7 +21,7 @@ def _tree(pid: int) -> Iterator[psutil.Process]:
 def cpu_seconds(pid: int) -> float:
     """User and system time of a process and all below it, those that have ended included."""
     total = 0.0
-    for process in _tree(pid):
+    for process in tree(pid):
         with suppress(psutil.NoSuchProcess):
             times = process.cpu_times()
             total += times.user + times.system + times.children_user + times.children_system
@@ -30,7 +30,7 @@ def cpu_seconds(pid: int) -> float:
 
 def pss_mb(pid: int) -> float:
     total = 0
-    for process in _tree(pid):
+    for process in tree(pid):
         with suppress(psutil.NoSuchProcess):
             total += process.memory_full_info().pss
     return total / 1e6
