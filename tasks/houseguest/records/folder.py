@@ -1,5 +1,7 @@
 """A store in a folder, local or shared."""
 
+# ruff: noqa: PTH103, PTH105, PTH108, PTH120
+
 import fcntl
 import hashlib
 import os
@@ -42,22 +44,25 @@ class FolderStore:
         return None
 
     def put(self, key: str, data: bytes) -> None:
-        with self._draft(key, data) as draft:
-            draft.replace(self._root / key)
+        with self._draft(key, data) as (draft, place):
+            os.replace(draft, place)
 
     def create(self, key: str, data: bytes) -> str | None:
-        with self._draft(key, data) as draft, suppress(FileExistsError):
-            os.link(draft, self._root / key)
+        with self._draft(key, data) as (draft, place), suppress(FileExistsError):
+            os.link(draft, place)
             return _version(data)
         return None
 
     def replace(self, key: str, data: bytes, version: str) -> str | None:
-        with self._draft(key, data) as draft, (self._root / ".replace-lock").open("a") as lock:
+        with (
+            self._draft(key, data) as (draft, place),
+            (self._root / ".replace-lock").open("a") as lock,
+        ):
             fcntl.flock(lock, fcntl.LOCK_EX)
             current = self.get(key)
             if current is None or current.version != version:
                 return None
-            draft.replace(self._root / key)
+            os.replace(draft, place)
             return _version(data)
 
     def delete(self, key: str) -> None:
@@ -85,15 +90,31 @@ class FolderStore:
         return ()
 
     @contextmanager
-    def _draft(self, key: str, data: bytes) -> Iterator[Path]:
-        draft = (self._root / key).with_name(_DRAFT + uuid.uuid4().hex)
+    def _draft(self, key: str, data: bytes) -> Iterator[tuple[str, str]]:
+        """The paths of the synced draft and of its place. Strings cost far less than `Path`."""
+        place = f"{self._root}/{key}"
+        draft = f"{os.path.dirname(place)}/{_DRAFT}{uuid.uuid4().hex}"
         with _as_store_error():
-            draft.parent.mkdir(parents=True, exist_ok=True)
             try:
-                with draft.open("wb") as file:
-                    file.write(data)
-                    file.flush()
-                    os.fsync(file.fileno())
-                yield draft
+                _write_synced(draft, data)
+                yield draft, place
             finally:
-                draft.unlink(missing_ok=True)
+                with suppress(FileNotFoundError):
+                    os.unlink(draft)
+
+
+def _write_synced(path: str, data: bytes) -> None:
+    """Every system call lets go of the interpreter, so with many threads each one is dear."""
+    flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL
+    try:
+        file = os.open(path, flags, 0o666)
+    except FileNotFoundError:
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        file = os.open(path, flags, 0o666)
+    try:
+        unwritten = memoryview(data)
+        while unwritten:
+            unwritten = unwritten[os.write(file, unwritten) :]
+        os.fsync(file)
+    finally:
+        os.close(file)
