@@ -2,8 +2,7 @@
 
 import heapq
 import math
-import sys
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Iterable
 from itertools import count
 
@@ -11,19 +10,16 @@ from houseguest.scheduling.shard import Shard, State
 
 _FIRST_GUESS_SECONDS = 30.0
 
-_RANKS_A_DOUBLING = 512
+_Place = tuple[float, int, Shard]
 
 
 class Line:
-    """Ready shards stand in ranks of nearly equal work, so the heap stays small at any size."""
-
     def __init__(self, shards: Iterable[Shard]) -> None:
         self.states: Counter[State] = Counter()
         self.typical_seconds = _FIRST_GUESS_SECONDS
         self._tickets = count(1)
-        self._ranks: list[int] = []
-        self._ready: dict[int, deque[tuple[int, Shard]]] = {}
-        self._asleep: list[tuple[float, int, Shard]] = []
+        self._ready: list[_Place] = []
+        self._asleep: list[_Place] = []
         self._stalled: list[Shard] = []
         self._sessions = 0
         self._seconds = 0.0
@@ -43,7 +39,7 @@ class Line:
 
     def join(self, shard: Shard) -> None:
         self.mark(shard, "ready")
-        self._place(shard)
+        heapq.heappush(self._ready, self._place(shard))
 
     def sleep(self, shard: Shard, state: State, until: float) -> None:
         self.mark(shard, state)
@@ -65,11 +61,8 @@ class Line:
                 self.join(shard)
 
     def pop(self) -> Shard | None:
-        while self._ranks:
-            first = self._ready[self._ranks[0]]
-            ticket, shard = first.popleft()
-            if not first:
-                del self._ready[heapq.heappop(self._ranks)]
+        while self._ready:
+            _, ticket, shard = heapq.heappop(self._ready)
             if ticket == shard.ticket:
                 return shard
         return None
@@ -82,17 +75,12 @@ class Line:
         self._seconds += seconds
         if self._sessions.bit_count() == 1:
             self.typical_seconds = self._seconds / self._sessions
-            for ready in list(iter(self.pop, None)):
-                self._place(ready)
+            self._ready = [self._place(s) for _, ticket, s in self._ready if ticket == s.ticket]
+            heapq.heapify(self._ready)
 
     @property
     def mean_seconds(self) -> float | None:
         return self._seconds / self._sessions if self._sessions else None
 
-    def _place(self, shard: Shard) -> None:
-        work = max(shard.work(self.typical_seconds), sys.float_info.min)
-        rank = -round(math.log2(work) * _RANKS_A_DOUBLING)
-        if rank not in self._ready:
-            self._ready[rank] = deque()
-            heapq.heappush(self._ranks, rank)
-        self._ready[rank].append((shard.ticket, shard))
+    def _place(self, shard: Shard) -> _Place:
+        return -shard.work(self.typical_seconds), shard.ticket, shard
