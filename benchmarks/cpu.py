@@ -22,6 +22,7 @@ from houseguest.editions.agents import Engine
 SITES, CONCURRENCY = 4, 2
 WARM_UP, TURN, TURNS_A_ROUND, TAIL = 8, 4, 6, 4
 PEERS = Path(__file__).with_name("peers")
+REAPER = sys.executable, str(Path(__file__).with_name("reaper.py"))
 CRAWLEE_PYTHON = Path(__file__).parents[1] / ".tools/crawlee/bin/python"
 CONTENDERS: dict[Engine, tuple[str, ...]] = {
     "chromium": ("houseguest", "playwright", "crawlee"),
@@ -77,7 +78,7 @@ def _command(served: Shops, name: str, engine: Engine, episodes: int) -> list[st
 def _started(name: str, engine: Engine, rounds: int) -> Iterator[Contender]:
     contender, episodes = Contender(), WARM_UP + rounds * TURNS_A_ROUND * TURN + TAIL
     with shops(SITES, contender.visited) as served:
-        process = served.start(_command(served, name, engine, episodes))
+        process = served.start([*REAPER, *_command(served, name, engine, episodes)])
         contender.pid = process.pid
         try:
             yield contender

@@ -69,12 +69,12 @@ def _plan(sites: int) -> Plan:
 
 
 class _Fleet:
-    def __init__(self, plan: Plan, deaths: float) -> None:
+    def __init__(self, plan: Plan, deaths: float, seed: int) -> None:
         self._deaths = deaths
         self.seconds: dict[str, float] = defaultdict(float)
         self.sessions: Counter[str] = Counter()
         self.results = 0
-        self._random = random.Random(0)
+        self._random = random.Random(seed)
         self._pace = {site: self._random.uniform(*SITE_PACE) for site in plan.sites}
         self._dead = {site for site in plan.sites if self._random.random() < SITE_IS_DEAD}
         self._table = LeaseTable()
@@ -132,10 +132,10 @@ def _down(now: float) -> bool:
     return MODEL_IS_DOWN[0] <= now < MODEL_IS_DOWN[1]
 
 
-def _simulate(sites: int, slots: int, deaths: float) -> dict[str, float]:
+def _simulate(sites: int, slots: int, deaths: float, seed: int) -> dict[str, float]:
     collect_seldom()  # As the command does.
     plan, began = _plan(sites), time.process_time()
-    backlog, fleet = Backlog(Results(plan, OptOuts(), {}), Part()), _Fleet(plan, deaths)
+    backlog, fleet = Backlog(Results(plan, OptOuts(), {}), Part()), _Fleet(plan, deaths, seed)
     makespan = fleet.run(Scheduler(backlog, Policy(), Purse()), slots)
     over_slots = sum(fleet.seconds.values()) / slots
     longest = max(fleet.seconds[site] + PAUSE * (n - 1) for site, n in fleet.sessions.items())
@@ -153,18 +153,19 @@ def _simulate(sites: int, slots: int, deaths: float) -> dict[str, float]:
     }
 
 
-def _apart(sites: int, deaths: float = WORKER_DIES) -> dict[str, float]:
+def _apart(sites: int, seed: int, deaths: float = WORKER_DIES) -> dict[str, float]:
     """In a process of its own, so that the peak of memory is this simulation's."""
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-        return pool.submit(_simulate, sites, sites // 10, deaths).result()
+        return pool.submit(_simulate, sites, sites // 10, deaths, seed).result()
 
 
 def measure(sites: int = 100_000, rounds: int = 3) -> dict[str, object]:
-    pairs = [(_apart(sites // 10), _apart(sites)) for _ in range(rounds)]
+    pairs = [(_apart(sites // 10, seed), _apart(sites, seed)) for seed in range(rounds)]
     return {
         "tenth": pairs[0][0],
         "full": pairs[0][1],
-        "share_of_limit_if_no_worker_dies": _apart(sites, deaths=0)["share_of_limit"],
+        "share_of_limit": spread([full["share_of_limit"] for _, full in pairs]),
+        "share_of_limit_if_no_worker_dies": _apart(sites, 0, deaths=0)["share_of_limit"],
         "cpu_seconds": spread([full["cpu_seconds"] for _, full in pairs]),
         "time_for_ten_times_the_work": spread(
             [full["cpu_seconds"] / tenth["cpu_seconds"] for tenth, full in pairs]
