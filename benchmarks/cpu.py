@@ -87,8 +87,8 @@ def _started(name: str, engine: Engine, rounds: int) -> Iterator[Contender]:
             served.finish(process)
     assert contender.visits == episodes, "an episode was lost or retried"
     assets = sum(hit.path not in ("/", "/robots.txt") for s in served.sites for hit in s.hits)
-    # Lightpanda draws nothing, and so asks for no images or styles.
-    wanted = SCRIPTS if engine == "lightpanda" else IMAGES + SCRIPTS + STYLES
+    # Lightpanda draws nothing, and so asks for no images.
+    wanted = SCRIPTS + STYLES + (0 if engine == "lightpanda" else IMAGES)
     assert assets >= episodes * wanted, "part of the page was not loaded"
 
 
